@@ -1,12 +1,22 @@
 """Whether a state is English throughout."""
 
-import re
-import unicodedata
-from collections.abc import Iterator
+import heapq
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from inference.language.identifiers import read
-from inference.language.scripts import NON_LATIN_WORD, count_letters
+from inference.language.identifiers import LONGEST_READING, Reading, glance, read
+from inference.language.passages import Passage, excerpt, split_passages, strings
+from inference.language.scripts import NON_LATIN_PASSAGE, Letters, count_letters
+
+# Log odds, for or against English, below which the state as a whole shows no language.
+MARGIN = 2.0
+# Log odds against English at which one window of words overrules the rest. The more windows a state has, the
+# likelier that one looks foreign by chance, so the bar rises with the logarithm of their number.
+OVERRULE, OVERRULE_GROWTH = 6.0, 3.0
+WINDOW_WORDS = 8
+SHORTEST_WINDOW = 10
+MOST_WINDOWS_READ = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,32 +32,90 @@ class Detection:
 
     @property
     def reason(self) -> str:
+        """A sentence naming the evidence. It never quotes the state."""
         if self.language_undecided:
             return "The state has no words that show a language"
-        return "The state reads as English" if self.is_english else "The state has text that is not English"
+        if self.is_english:
+            return "The state's words read as English"
+        if self.mixed_segment:
+            return f"The state is English with a passage in another language ({self.language})"
+        if self.script != "latin":
+            return f"The state is mostly in {self.script.capitalize()} script"
+        return f"The state has words in a language other than English ({self.language})"
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+class _Verdict(NamedTuple):
+    language: str | None
+    overruled_by: str | None = None
 
 
 def detect(state: object) -> Detection:
-    text = unicodedata.normalize("NFKC", "\n".join(_strings(state)))
+    """Judge the string values of any JSON value."""
+    text = "\n".join(strings(state))
     letters = count_letters(text)
-    words = " ".join(re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)?", text)).lower()
-    reading = read(words) if words else None
-    english = reading is not None and reading.english > 0 and not NON_LATIN_WORD.search(text)
+    language, overruled_by = _judge_scripts(text, letters) or _judge_words(text)
     return Detection(
         script=letters.main_script,
         script_profile={script: letters.share(count) for script, count in letters.by_script.items()},
-        language="en" if english else reading and reading.rival,
-        is_english=english,
-        language_undecided=reading is None,
+        language=language,
+        is_english=language == "en",
+        language_undecided=language is None,
         diacritic_rate=letters.share(letters.accented),
-        non_latin_fraction=letters.share(sum(n for script, n in letters.by_script.items() if script != "latin")),
-        mixed_segment=None,
+        non_latin_fraction=letters.share(letters.non_latin),
+        mixed_segment=excerpt(text, overruled_by) if overruled_by else None,
     )
+
+
+def _judge_scripts(text: str, letters: Letters) -> _Verdict | None:
+    """A word in another script settles it, as does a state with only such letters."""
+    if not letters.non_latin:
+        return None
+    found = NON_LATIN_PASSAGE.search(text)
+    if not found and "latin" in letters.by_script:
+        return None
+    language = read(" ".join(filter(str.isprintable, (found[0] if found else text).lower().split()))).rival
+    if found and letters.main_script == "latin" and _main_language(split_passages(text.replace(found[0], "\n"))) == "en":
+        return _Verdict(language, found[0])
+    return _Verdict(language)
+
+
+def _judge_words(text: str) -> _Verdict:
+    passages = split_passages(text)
+    found = _foreign_passage(passages)
+    if not found:
+        return _Verdict(_main_language(passages))
+    foreign, reading = found
+    around = _main_language([passage for passage in passages if passage is not foreign] or passages)
+    return _Verdict(reading.rival, foreign.text) if around == "en" else _Verdict(around or reading.rival)
+
+
+def _main_language(passages: list[Passage]) -> str | None:
+    """The language of the prose, or of whatever words there are when there is no prose."""
+    prose = [passage for passage in passages if passage.is_prose]
+    words = [word for passage in prose or passages for word in passage.words]
+    if all(len(word) == 1 for word in words):
+        return None
+    stride = math.ceil(len(" ".join(words)) / LONGEST_READING)
+    reading = read(" ".join(words[::stride]))
+    if abs(reading.english) < MARGIN:
+        return None
+    return "en" if reading.english > 0 else reading.rival
+
+
+def _foreign_passage(passages: list[Passage]) -> tuple[Passage, Reading] | None:
+    """The passage with the most foreign run of words, if that is foreign enough to overrule any English round it."""
+    windows = {window: passage for passage in passages if passage.is_prose for window in _windows(passage.words)}
+    if not windows:
+        return None
+    suspects = heapq.nsmallest(MOST_WINDOWS_READ, windows, key=glance)
+    reading, window = min((read(window), window) for window in suspects)
+    if -reading.english < OVERRULE + OVERRULE_GROWTH * math.log(len(windows)):
+        return None
+    return windows[window], reading
+
+
+def _windows(words: list[str]) -> list[str]:
+    """Runs of words that overlap by half, so that a foreign clause shows even with no punctuation round it."""
+    last = max(len(words) - WINDOW_WORDS, 0)
+    runs = (" ".join(words[start : start + WINDOW_WORDS]) for start in (*range(0, last, WINDOW_WORDS // 2), last))
+    return [run for run in runs if len(run) >= SHORTEST_WINDOW]
