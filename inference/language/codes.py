@@ -21,13 +21,17 @@ def load() -> dict[str, str]:
     from langcodes.registry_parser import parse_registry
 
     names: dict[str, str] = {}
+    short_names: dict[str, str] = {}
     codes: dict[str, str] = {}
     for entry in parse_registry():
         if entry["Type"] == "language" and entry.get("Scope") not in ("special", "private-use"):
             code = codes[entry["Subtag"]] = entry.get("Preferred-Value", entry["Subtag"])
             for description in entry["Description"]:
-                names.setdefault(description.partition(" (")[0].lower(), code)
+                name = description.partition(" (")[0].lower()
+                names.setdefault(name, code)
+                if len(code) == 2:
+                    short_names.setdefault(name.split()[-1], code)  # Modern Greek is Greek.
     for table in (LANGUAGE_ALPHA3, LANGUAGE_ALPHA3_BIBLIOGRAPHIC):
         codes |= {long: codes[short] for short, long in table.items() if short in codes}
     # A code beats a name: there is a language called En.
-    return names | codes
+    return short_names | names | codes

@@ -1,7 +1,7 @@
 """Whether a state is English throughout."""
 
-import heapq
 import math
+import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,12 +11,14 @@ from inference.language.scripts import NON_LATIN_PASSAGE, Letters, count_letters
 
 # Log odds, for or against English, below which the state as a whole shows no language.
 MARGIN = 2.0
-# Log odds against English at which one window of words overrules the rest. The more windows a state has, the
-# likelier that one looks foreign by chance, so the bar rises with the logarithm of their number.
-OVERRULE, OVERRULE_GROWTH = 6.0, 3.0
-WINDOW_WORDS = 8
+# Log odds against English at which one window of words overrules the rest. The more doubtful windows a state has,
+# the likelier that one looks foreign by chance, so the bar rises with the logarithm of their number.
+OVERRULE, OVERRULE_GROWTH = 2.0, 4.0
+WINDOW_WORDS = 6
 SHORTEST_WINDOW = 10
-MOST_WINDOWS_READ = 150
+# These two bound the cost: only the most doubtful windows get a full reading.
+SURELY_ENGLISH = 0.8
+MOST_WINDOWS_READ = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,12 +73,17 @@ def _judge_scripts(text: str, letters: Letters) -> _Verdict | None:
     if not letters.non_latin:
         return None
     found = NON_LATIN_PASSAGE.search(text)
-    if not found and "latin" in letters.by_script:
+    if letters.main_script != "latin" and (found or "latin" not in letters.by_script):
+        return _Verdict(_language_of_script(text[found.start() if found else 0 :]))
+    if not found:
         return None
-    language = read(" ".join(filter(str.isprintable, (found[0] if found else text).lower().split()))).rival
-    if found and letters.main_script == "latin" and _main_language(split_passages(text.replace(found[0], "\n"))) == "en":
-        return _Verdict(language, found[0])
-    return _Verdict(language)
+    in_english = _main_language(split_passages(text)) == "en"
+    return _Verdict(_language_of_script(found[0]), found[0] if in_english else None)
+
+
+def _language_of_script(text: str) -> str:
+    words = unicodedata.normalize("NFKC", text[:LONGEST_READING]).split()
+    return read(" ".join(filter(str.isprintable, words))).rival
 
 
 def _judge_words(text: str) -> _Verdict:
@@ -105,11 +112,12 @@ def _main_language(passages: list[Passage]) -> str | None:
 def _foreign_passage(passages: list[Passage]) -> tuple[Passage, Reading] | None:
     """The passage with the most foreign run of words, if that is foreign enough to overrule any English round it."""
     windows = {window: passage for passage in passages if passage.is_prose for window in _windows(passage.words)}
-    if not windows:
+    glances = sorted((glance(window), window) for window in windows)
+    suspects = [window for english, window in glances if english < SURELY_ENGLISH]
+    if not suspects:
         return None
-    suspects = heapq.nsmallest(MOST_WINDOWS_READ, windows, key=glance)
-    reading, window = min((read(window), window) for window in suspects)
-    if -reading.english < OVERRULE + OVERRULE_GROWTH * math.log(len(windows)):
+    reading, window = min((read(window), window) for window in suspects[:MOST_WINDOWS_READ])
+    if -reading.english < OVERRULE + OVERRULE_GROWTH * math.log(len(suspects)):
         return None
     return windows[window], reading
 

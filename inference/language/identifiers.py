@@ -15,8 +15,12 @@ LONGEST_READING = 600
 _FASTTEXT_WEIGHT = 2
 # fastText reports nothing less likely than this.
 _FASTTEXT_FLOOR = math.log(1e-5)
+# Two different guesses at the other language are weaker than one shared guess. The loss has a limit, since
+# fastText knows some languages badly or not at all.
+_MOST_DISSENT = 3.0
 # Nigerian Pidgin and "no language" often win on terse English, so they are no evidence against it.
-_NOT_RIVALS = ("pcm", "zxx")
+_NOT_RIVALS = ("en", "pcm", "zxx")
+_SHORTLIST = 10
 
 _loading = threading.Lock()
 
@@ -29,17 +33,19 @@ class Reading(NamedTuple):
 
 
 def read(text: str) -> Reading:
-    """Both identifiers' view of one line of lower-case words."""
+    """Both identifiers' view of one line of words."""
     langid, fasttext = load()
     text = text[:LONGEST_READING]
     # The spaces let the n-grams that mark the edge of a word match the first and last words too.
-    scores = dict(langid.rank(f" {text} "))
+    ranking = langid.rank(f" {text} ")
     logs = {guess["lang"]: math.log(guess["score"]) for guess in fasttext.detect(text, k=-1)}
-    english = scores.pop("en") + _FASTTEXT_WEIGHT * logs.pop("en", _FASTTEXT_FLOOR)
-    for label in _NOT_RIVALS:
-        del scores[label]
-    other = max(scores.values()) + _FASTTEXT_WEIGHT * max(logs.values(), default=_FASTTEXT_FLOOR)
-    rival = max(list(scores)[:5], key=lambda label: scores[label] + _FASTTEXT_WEIGHT * logs.get(label, _FASTTEXT_FLOOR))
+    english = dict(ranking)["en"] + _FASTTEXT_WEIGHT * logs.pop("en", _FASTTEXT_FLOOR)
+    least = max(logs.values(), default=_FASTTEXT_FLOOR) - _MOST_DISSENT
+    other, rival = max(
+        (score + _FASTTEXT_WEIGHT * max(logs.get(label, least), least), label)
+        for label, score in ranking[:_SHORTLIST]
+        if label not in _NOT_RIVALS
+    )
     return Reading(english - other, rival)
 
 

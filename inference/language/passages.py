@@ -15,16 +15,18 @@ _PASSAGE = re.compile(
     """,
     re.VERBOSE,
 )
+_LATIN = r"[A-Za-zÀ-ÖØ-öø-\u02bc\u1e00-\u1eff]"
 # Letters that touch nothing which would make them part of an id, an address, a path, a tag, a call or a formula.
 _WORD = re.compile(
-    r"""
+    rf"""
     (?<![\w@#$%&/\\=+^~`<-]) (?<!\w[.:'(\[])
-    [^\W\d_]++ (?:['-][^\W\d_]++)*+
-    (?![\w@/\\=+^`(\[>]) (?![.:-]\w)
+    {_LATIN}++ (?:['-]{_LATIN}++)*+
+    (?![\w@/\\=+^`(\[>]) (?![.:-][\w/])
     """,
     re.VERBOSE,
 )
-_CODE = re.compile(r"[={}_]|\w[(\[]")
+_CODE = re.compile(r"[={}_<\[]|\w\(|\*\w")
+_HOUSE_NUMBER = re.compile(r"^\d|\d,|, \d")
 # Reads the same backwards. A space between digits may be inside a card number, so it is no place to cut.
 _UNCUTTABLE = re.compile(r"(?:\S|(?<=[\d-])[^\S\n](?=[\d-]))*+")
 
@@ -33,7 +35,7 @@ class Passage(NamedTuple):
     text: str
     """As the caller wrote it."""
     words: list[str]
-    """In lower case, without names."""
+    """Without names, where those can be told apart."""
     is_prose: bool
     """False for a single word, a name, an address or a line of code, which any language may borrow."""
 
@@ -52,12 +54,8 @@ def split_passages(text: str) -> list[Passage]:
     passages = []
     for piece in dict.fromkeys(_PASSAGE.findall(text)):
         words = _WORD.findall(unicodedata.normalize("NFC", piece).replace("’", "'"))
-        if len(words) > 1:
-            plain = _without_names(words)
-            is_prose = len(plain) > 1 and not _is_name(piece, words) and not _is_code(piece, words)
-            passages.append(Passage(piece, " ".join(plain if len(plain) > 1 else words).lower().split(), is_prose))
-        elif words:
-            passages.append(Passage(piece, [words[0].lower()], is_prose=False))
+        if words:
+            passages.append(_passage(piece, words))
     return passages
 
 
@@ -75,18 +73,27 @@ def _next_cut(text: str, position: int) -> int:
     return run.end() if run else position
 
 
-def _without_names(words: list[str]) -> list[str]:
-    if len(words) > 3 and "".join(words).isupper():
-        return words
-    return words[:1] + [word for word in words[1:] if word[0].islower() or word.partition("'")[0] == "I"]
+def _passage(piece: str, words: list[str]) -> Passage:
+    if not any(word[0].islower() for word in words[1:]):
+        # Nothing marks the names here, so only its length tells a shouted sentence from one.
+        is_sentence = len(words) > 3 and "".join(words).isupper() and not _is_code(piece, words)
+        return Passage(piece, [word.lower() for word in words], is_sentence)
+    plain = words[:1] + [word for word in words[1:] if word[0].islower() or word.partition("'")[0] == "I"]
+    return Passage(piece, plain, not _is_name_or_address(piece, words) and not _is_code(piece, plain))
 
 
-def _is_name(piece: str, words: list[str]) -> bool:
-    """Capitalised words joined by particles, as in `Ludwig van der Rohe` or `12 rue de la Paix`."""
-    if piece.endswith(("?", "!")) or not words[-1].istitle():
+def _is_name_or_address(piece: str, words: list[str]) -> bool:
+    """Capitalised words held together by particles, as in `Ludwig van der Rohe` or `8 avenue des Ternes, Paris`."""
+    if piece.endswith(("?", "!")):
         return False
-    return all(len(word) <= 3 or word[0].isupper() for word in words)
+    small = [word for word in words if word[0].islower()]
+    if not words[-1].istitle():
+        return all(len(word) <= 2 for word in small)
+    if _HOUSE_NUMBER.search(piece):
+        return 2 * len(small) <= len(piece.split())
+    return all(len(word) <= 3 for word in small)
 
 
 def _is_code(piece: str, words: list[str]) -> bool:
-    return _CODE.search(piece) is not None and 3 * len(words) < 2 * len(piece.split())
+    """A few words among symbols and identifiers."""
+    return len(words) < 6 and 3 * len(" ".join(words)) < 2 * len(piece) and _CODE.search(piece) is not None
