@@ -5,19 +5,20 @@ import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from inference.language.identifiers import LONGEST_READING, Reading, glance, read
+from inference.language.identifiers import LONGEST_READING, glance, read
 from inference.language.passages import Passage, excerpt, split_passages, strings
 from inference.language.scripts import NON_LATIN_PASSAGE, Letters, count_letters
 
-# Log odds, for or against English, below which the state as a whole shows no language.
-MARGIN = 2.0
+# Log odds over the state as a whole. Every English word adds to them, so English needs more of a longer text:
+# one with small odds is a mixture.
+CLEAR, PER_WORD, BEYOND_DOUBT = 4.0, 2.0, 15.0
 # Log odds against English at which one window of words overrules the rest. The more doubtful windows a state has,
 # the likelier that one looks foreign by chance, so the bar rises with the logarithm of their number.
 OVERRULE, OVERRULE_GROWTH = 2.0, 4.0
-WINDOW_WORDS = 6
+WINDOW_WORDS = 5
 SHORTEST_WINDOW = 10
 # These two bound the cost: only the most doubtful windows get a full reading.
-SURELY_ENGLISH = 0.8
+SURELY_ENGLISH = 0.7
 MOST_WINDOWS_READ = 100
 
 
@@ -91,35 +92,38 @@ def _judge_words(text: str) -> _Verdict:
     found = _foreign_passage(passages)
     if not found:
         return _Verdict(_main_language(passages))
-    foreign, reading = found
+    foreign, language = found
     around = _main_language([passage for passage in passages if passage is not foreign] or passages)
-    return _Verdict(reading.rival, foreign.text) if around == "en" else _Verdict(around or reading.rival)
+    return _Verdict(language, foreign.text) if around == "en" else _Verdict(around or language)
 
 
 def _main_language(passages: list[Passage]) -> str | None:
     """The language of the prose, or of whatever words there are when there is no prose."""
-    prose = [passage for passage in passages if passage.is_prose]
-    words = [word for passage in prose or passages for word in passage.words]
+    passages = [passage for passage in passages if passage.is_prose] or passages
+    words = [word for passage in passages for word in passage.words]
     if all(len(word) == 1 for word in words):
         return None
     stride = math.ceil(len(" ".join(words)) / LONGEST_READING)
     reading = read(" ".join(words[::stride]))
-    if abs(reading.english) < MARGIN:
-        return None
-    return "en" if reading.english > 0 else reading.rival
+    if reading.rival == "de" and 0 < reading.english < BEYOND_DOUBT:
+        # German capitalises every noun, so what was left out as names may have been the evidence.
+        reading = read(" ".join(words + [name for passage in passages for name in passage.names]))
+    if reading.english <= -CLEAR:
+        return reading.rival
+    needed = CLEAR if len(words) == 1 else min(PER_WORD * (len(words) - 1), BEYOND_DOUBT)
+    return "en" if reading.english >= needed else None
 
 
-def _foreign_passage(passages: list[Passage]) -> tuple[Passage, Reading] | None:
-    """The passage with the most foreign run of words, if that is foreign enough to overrule any English round it."""
+def _foreign_passage(passages: list[Passage]) -> tuple[Passage, str] | None:
+    """A passage with a run of words foreign enough to overrule any English round it, and their language."""
     windows = {window: passage for passage in passages if passage.is_prose for window in _windows(passage.words)}
     glances = sorted((glance(window), window) for window in windows)
     suspects = [window for english, window in glances if english < SURELY_ENGLISH]
-    if not suspects:
-        return None
-    reading, window = min((read(window), window) for window in suspects[:MOST_WINDOWS_READ])
-    if -reading.english < OVERRULE + OVERRULE_GROWTH * math.log(len(suspects)):
-        return None
-    return windows[window], reading
+    for window in suspects[:MOST_WINDOWS_READ]:
+        reading = read(window)
+        if -reading.english >= OVERRULE + OVERRULE_GROWTH * math.log(len(suspects)):
+            return windows[window], reading.rival
+    return None
 
 
 def _windows(words: list[str]) -> list[str]:

@@ -38,8 +38,9 @@ def read(text: str) -> Reading:
     text = text[:LONGEST_READING]
     # The spaces let the n-grams that mark the edge of a word match the first and last words too.
     ranking = langid.rank(f" {text} ")
-    logs = {guess["lang"]: math.log(guess["score"]) for guess in fasttext.detect(text, k=-1)}
-    english = dict(ranking)["en"] + _FASTTEXT_WEIGHT * logs.pop("en", _FASTTEXT_FLOOR)
+    logs = {guess["lang"]: math.log(guess["score"]) for guess in fasttext.detect(text, k=_SHORTLIST)}
+    unlisted = min(logs.values()) if len(logs) == _SHORTLIST else _FASTTEXT_FLOOR
+    english = dict(ranking)["en"] + _FASTTEXT_WEIGHT * logs.pop("en", unlisted)
     least = max(logs.values(), default=_FASTTEXT_FLOOR) - _MOST_DISSENT
     other, rival = max(
         (score + _FASTTEXT_WEIGHT * max(logs.get(label, least), least), label)

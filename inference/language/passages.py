@@ -36,6 +36,7 @@ class Passage(NamedTuple):
     """As the caller wrote it."""
     words: list[str]
     """Without names, where those can be told apart."""
+    names: list[str]
     is_prose: bool
     """False for a single word, a name, an address or a line of code, which any language may borrow."""
 
@@ -74,12 +75,15 @@ def _next_cut(text: str, position: int) -> int:
 
 
 def _passage(piece: str, words: list[str]) -> Passage:
-    if not any(word[0].islower() for word in words[1:]):
+    if not any(word[0].islower() for word in words):
         # Nothing marks the names here, so only its length tells a shouted sentence from one.
         is_sentence = len(words) > 3 and "".join(words).isupper() and not _is_code(piece, words)
-        return Passage(piece, [word.lower() for word in words], is_sentence)
-    plain = words[:1] + [word for word in words[1:] if word[0].islower() or word.partition("'")[0] == "I"]
-    return Passage(piece, plain, not _is_name_or_address(piece, words) and not _is_code(piece, plain))
+        return Passage(piece, [word.lower() for word in words], [], is_sentence)
+    plain, names = words[:1], list[str]()
+    for word in words[1:]:
+        (plain if word[0].islower() or word.partition("'")[0] == "I" else names).append(word)
+    is_prose = len(plain) > 1 and not _is_name_or_address(piece, words) and not _is_code(piece, plain)
+    return Passage(piece, plain, names, is_prose)
 
 
 def _is_name_or_address(piece: str, words: list[str]) -> bool:
