@@ -1,0 +1,64 @@
+"""The one object that an engine is built from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from inference.catalog import MULTILINGUAL, PUBLISHED_BUNDLE, REVIEWED_REVISION, SUBFOLDERS, Source
+
+PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+
+
+class UnknownCheckpoint(ValueError):
+    def __init__(self, setting: str, name: str, served: list[str]) -> None:
+        super().__init__(f"{name!r} is not a checkpoint; choose from {', '.join(served)}")
+        self.setting = setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineConfig:
+    """Each field is the setting of the same name: `max_loaded` is LAYA_MAX_LOADED."""
+
+    bundle: str = PUBLISHED_BUNDLE
+    revision: str | None = None
+    extra_models: Mapping[str, Source] = field(default_factory=dict)
+    sha256_digests: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by name; "*" is any other
+
+    default_model: str = MULTILINGUAL
+    auto_task: bool = False
+    tournament_group: int = 0
+    max_token_budget: int = 8192
+
+    preload: bool = True
+    models: tuple[str, ...] = ()
+    max_loaded: int | None = None
+    idle_unload_seconds: float = 0
+
+    device: str = "auto"
+    precision: str = "auto"
+    threads: int | None = None
+    max_batch_tokens: int = 131_072
+
+    def __post_init__(self) -> None:
+        named = {
+            "default_model": [self.default_model],
+            "models": self.models,
+            "sha256_digests": self.sha256_digests.keys() - {"*"},
+        }
+        for setting, names in named.items():
+            for name in names:
+                if name not in self.sources:
+                    raise UnknownCheckpoint(setting, name, list(self.sources))
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        revision = REVIEWED_REVISION if self.revision == "reviewed" else self.revision
+        built_in = {name: Source(self.bundle, subfolder, revision) for name, subfolder in SUBFOLDERS.items()}
+        return built_in | dict(self.extra_models)
+
+    @cached_property
+    def preloaded(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.models or self.sources)) if self.preload else ()
+
+    def digests(self, name: str) -> Mapping[str, str]:
+        return self.sha256_digests.get(name, self.sha256_digests.get("*", {}))

@@ -1,0 +1,75 @@
+"""What this machine can compute on, and in which precision."""
+
+import gc
+import logging
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import torch
+
+from inference.checkpoints.base import Placement
+from inference.errors import DeviceOutOfMemory
+
+logger = logging.getLogger(__name__)
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def place(preference: str, precision: str) -> Placement:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    device = (accelerator or torch.device("cpu")) if preference == "auto" else torch.device(preference)
+    if device.type != "cpu" and (
+        accelerator is None
+        or accelerator.type != device.type
+        or (device.index or 0) >= torch.accelerator.device_count()
+    ):
+        logger.warning("LAYA_DEVICE is %s, which this machine does not have, so the CPU is used", preference)
+        device = torch.device("cpu")
+    return Placement(str(device), _fastest_precision(device) if precision == "auto" else precision)
+
+
+def _fastest_precision(device: torch.device) -> str:
+    if device.type != "cpu":
+        return "fp16" if device.type == "cuda" else "fp32"
+    # Emulated bf16 is slower than fp32.
+    return "bf16" if torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def use_threads(count: int | None) -> None:
+    torch.set_num_threads(count or usable_cores())
+
+
+def usable_cores() -> int:
+    """Physical cores, within this process's affinity and its container's quota: more threads would only wait."""
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    if CPU_QUOTA.is_file():
+        quota, period = CPU_QUOTA.read_text().split()
+        if quota != "max":
+            limits.append(math.floor(int(quota) / int(period)))
+    return max(1, min(limits))
+
+
+def release_memory() -> None:
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if torch.backends.mps.is_available():
+        torch.mps.empty_cache()
+
+
+@contextmanager
+def reporting_exhaustion() -> Iterator[None]:
+    """Turns torch's ways of saying that an accelerator is full into the engine's one."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error) and "ALLOC_FAILED" not in str(error):
+            raise
+        raise DeviceOutOfMemory(". ".join(str(error).splitlines()[0].split(". ")[:2])) from None

@@ -1,0 +1,57 @@
+"""Matrix products, where nearly all the time goes. The network sees only `Linear`."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+class Linear:
+    """Plain torch, for any device. Inputs are cast to the weights' precision, and outputs come in it."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        self.weight, self.bias, self.dtype = weight, bias, weight.dtype
+
+    def prepare(self, x: Tensor) -> Tensor:
+        """The input as this layer takes it. Layers that read the same input share the result."""
+        return x.to(self.dtype)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.weight, self.bias)
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return F.gelu(self(x))
+
+    def relu(self, x: Tensor) -> Tensor:
+        return self(x).relu_()
+
+    def times(self, x: Tensor, factor: Tensor) -> Tensor:
+        return self(x).mul_(factor)
+
+
+class PackedLinear(Linear):
+    """oneDNN, with the weights laid out once and the next operation fused in. These are torch's private operators."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        super().__init__(torch.ops.mkldnn._reorder_linear_weight(weight, 256), bias)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self._fused(x, "none")
+
+    def gelu(self, x: Tensor) -> Tensor:
+        return self._fused(x, "gelu", "none")
+
+    def relu(self, x: Tensor) -> Tensor:
+        return self._fused(x, "relu")
+
+    def times(self, x: Tensor, factor: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise.binary(x, factor, self.weight, self.bias, "mul")
+
+    def _fused(self, x: Tensor, operation: str, variant: str = "") -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise.default(x, self.weight, self.bias, operation, [], variant)
+
+
+def linear_for(device: torch.device, dtype: torch.dtype) -> type[Linear]:
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return Linear
+    packable = dtype is torch.float32 or (dtype is torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return PackedLinear if packable else Linear

@@ -1,0 +1,50 @@
+"""Reading a checkpoint's tensors into the forms that the network computes with."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from inference.errors import CheckpointError
+from inference.network.linear import Linear, linear_for
+
+UNUSED = {"temperature"}
+
+
+class Weights:
+    """Hands out each tensor once, with its shape checked, and can then say what was left over."""
+
+    def __init__(self, file: Path, device: torch.device, dtype: torch.dtype) -> None:
+        self.device, self.dtype, self._file = device, dtype, file
+        self._linear = linear_for(device, dtype)
+        try:
+            with safe_open(file, "pt") as tensors:
+                self._unread = set(tensors.keys()) - UNUSED
+        except SafetensorError as error:
+            raise CheckpointError(f"{file} is cut short or corrupt ({error})") from None
+
+    def take(self, name: str, *shape: int) -> Tensor:
+        """As it is stored. The file is mapped anew each time, so that what has been read leaves memory."""
+        if name not in self._unread:
+            raise CheckpointError(f"{self._file} lacks the tensor {name}")
+        self._unread.remove(name)
+        with safe_open(self._file, "pt") as tensors:
+            tensor = tensors.get_tensor(name)
+        if len(shape) != tensor.dim() or any(
+            want not in (-1, got) for want, got in zip(shape, tensor.shape, strict=True)
+        ):
+            raise CheckpointError(f"{name} has the shape {tuple(tensor.shape)}, where the configuration gives {shape}")
+        return tensor
+
+    def exact(self, name: str, *shape: int) -> Tensor:
+        return self.take(name, *shape).to(self.device, torch.float32, copy=True)
+
+    def linear(self, weight: Tensor, bias: Tensor | None = None) -> Linear:
+        return self._linear(*(t.to(self.device, self.dtype, copy=True) for t in (weight, bias) if t is not None))
+
+    def require_all_taken(self) -> None:
+        if self._unread:
+            raise CheckpointError(
+                f"{self._file} has tensors that the network lacks: {', '.join(sorted(self._unread)[:5])}"
+            )
