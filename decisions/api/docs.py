@@ -1,0 +1,28 @@
+"""The OpenAPI schema and Swagger UI, for whoever may call the API and for signed-in staff."""
+
+from drf_spectacular.renderers import OpenApiJsonRenderer2
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.permissions import IsAdminUser
+from rest_framework.renderers import JSONRenderer
+from rest_framework.response import Response
+
+from decisions.api.base import ApiView, BearerAuthentication, IsCaller
+
+AUTHENTICATION = (BearerAuthentication, SessionAuthentication)
+PERMISSIONS = (IsCaller | IsAdminUser,)
+
+
+class SchemaView(ApiView, SpectacularAPIView):
+    authentication_classes = AUTHENTICATION
+    permission_classes = PERMISSIONS
+    renderer_classes = [OpenApiJsonRenderer2]
+
+
+class SwaggerView(ApiView, SpectacularSwaggerView):
+    authentication_classes = AUTHENTICATION
+    permission_classes = PERMISSIONS
+
+    def handle_exception(self, exc: Exception) -> Response:
+        self.request.accepted_renderer, self.request.accepted_media_type = JSONRenderer(), JSONRenderer.media_type
+        return super().handle_exception(exc)

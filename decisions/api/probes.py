@@ -1,0 +1,93 @@
+"""Liveness and readiness. Neither waits for the worker or the database."""
+
+from typing import NotRequired, TypedDict
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from decisions.api.base import ApiView
+from decisions.api.schema import response
+from inference.apps import current_engine
+from inference.results import EngineStatus
+
+
+class FallbacksBody(TypedDict):
+    count: int
+    last_reason: str | None
+
+
+class HealthBody(TypedDict):
+    """A caller who could not call the API gets `status` alone."""
+
+    status: str
+    loaded: NotRequired[list[str]]
+    revisions: NotRequired[dict[str, str]]
+    checkpoint_devices: NotRequired[dict[str, str]]
+    cpu_fallbacks: NotRequired[dict[str, FallbacksBody]]
+    device: NotRequired[str]
+    device_is_preference: NotRequired[bool]
+    load_errors: NotRequired[dict[str, str]]
+    idle_unload_seconds: NotRequired[float]
+    idle_seconds: NotRequired[float]
+
+
+class ReadyBody(TypedDict):
+    status: str
+    detail: NotRequired[str]
+
+
+class HealthView(ApiView):
+    """Say that the process is up, and what it has loaded."""
+
+    permission_classes = ()
+
+    @extend_schema(operation_id="health", responses={200: response(HealthBody, "")})
+    def get(self, request: Request) -> Response:
+        return Response(self._details() if request.auth else HealthBody(status="ok"))
+
+    def _details(self) -> HealthBody:
+        engine = current_engine()
+        status, config = engine.status(), engine.config
+        devices = {name: resident.device for name, resident in status.resident.items()}
+        body = HealthBody(
+            status="ok",
+            loaded=list(status.resident),
+            revisions={name: resident.revision for name, resident in status.resident.items()},
+            checkpoint_devices=devices,
+            cpu_fallbacks={
+                name: FallbacksBody(count=resident.cpu_fallbacks, last_reason=resident.last_fallback_reason)
+                for name, resident in status.resident.items()
+            },
+            device=next(iter(devices.values()), config.device),
+            device_is_preference=not devices,
+            load_errors=dict(status.load_errors),
+        )
+        if config.idle_unload_seconds:
+            body["idle_unload_seconds"] = config.idle_unload_seconds
+            body["idle_seconds"] = round(status.idle_seconds, 3)
+        return body
+
+
+class ReadyView(ApiView):
+    """Say whether the server should be sent traffic."""
+
+    permission_classes = ()
+
+    @extend_schema(
+        operation_id="ready", responses={200: response(ReadyBody, "Ready."), 503: response(ReadyBody, "Not ready.")}
+    )
+    def get(self, request: Request) -> Response:
+        status = current_engine().status()
+        if status.ready:
+            return Response(ReadyBody(status="ready"))
+        return Response(ReadyBody(status="not ready", detail=_hindrance(status)), 503)
+
+
+def _hindrance(status: EngineStatus) -> str:
+    """This route is open, so it names no cause: those can hold paths on the server."""
+    if status.worker_fault:
+        return status.worker_fault
+    if status.load_errors:
+        return f"could not load {', '.join(status.load_errors)}; /health and the log give the cause"
+    return "checkpoints are loading"

@@ -1,0 +1,53 @@
+"""What the OpenAPI schema cannot learn from the serializers."""
+
+from typing import Any, TypedDict
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse
+
+ERRORS = {
+    400: "The body is not a JSON object with a state and questions.",
+    401: "The bearer token is invalid or missing.",
+    408: "The body arrived too slowly.",
+    413: "The body, or something in it, is over a limit.",
+    415: "The body is multipart, or compressed in an unknown way.",
+    422: "A question or a control is invalid.",
+    429: "The team is over one of its limits. See `Retry-After`.",
+    500: "Inference failed. The cause is in the server's log.",
+    503: "The server is busy, or the checkpoint is unavailable. See `Retry-After`.",
+}
+EXAMPLE_STATE = "I was charged twice this month, I want my money back"
+EXAMPLE_QUESTIONS = {
+    "queue": {
+        "type": "choice",
+        "instructions": "Which team?",
+        "criteria": {"billing": "billing and refunds", "tech": "login and app issues", "other": "everything else"},
+    },
+    "urgency": {"type": "score", "instructions": "How urgent?", "criteria": ["calm", "firm", "angry", "furious"]},
+}
+
+
+class ErrorBody(TypedDict):
+    detail: str
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "decisions.api.base.BearerAuthentication"
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def response(body: type, description: str) -> OpenApiResponse:
+    return OpenApiResponse(resolve_type_hint(body), description)
+
+
+def error_responses(*statuses: int) -> dict[int, OpenApiResponse]:
+    return {status: response(ErrorBody, ERRORS[status]) for status in statuses or ERRORS}
+
+
+def examples(**body: Any) -> list[OpenApiExample]:
+    return [OpenApiExample("A support ticket", body | {"questions": EXAMPLE_QUESTIONS}, request_only=True)]

@@ -1,0 +1,91 @@
+"""The routes of Jev's protocol."""
+
+from datetime import date
+from typing import Any, ClassVar, TypedDict, cast
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from decisions.api.base import ApiView
+from decisions.api.schema import EXAMPLE_STATE, error_responses, examples, response
+from decisions.api.serializers import BatchRequestSerializer, RequestSerializer, SingleRequestSerializer
+from decisions.callers import Caller
+from decisions.deciding import decide
+from decisions.shapes import BatchBody, ResultBody, batch_body, result_body
+from inference.apps import current_engine
+from inference.catalog import DESCRIPTIONS
+
+UNKNOWN_DATE = date(1970, 1, 1)  # Jev's clients require a date
+
+
+class DecisionView(ApiView):
+    serializer_class: ClassVar[type[RequestSerializer]]
+
+    def post(self, request: Request) -> Response:
+        caller = cast(Caller, request.auth)
+        outcome = decide(self.call, caller, self.serializer_class.read(request.data))
+        results, shape = outcome.results, caller.shape
+        body = batch_body(results, shape) if self.serializer_class.batch else result_body(results[0], shape)
+        headers = {
+            "Server-Timing": f"inference;dur={outcome.inference_ms:.2f}, queue;dur={outcome.queue_ms:.2f}",
+            "X-Inference-Time-Ms": f"{outcome.inference_ms:.2f}",
+        }
+        return Response(body, headers=headers)
+
+
+@extend_schema(
+    operation_id="decide",
+    responses={200: response(ResultBody, "The answers.")} | error_responses(),
+    examples=examples(state=EXAMPLE_STATE),
+)
+class SingleView(DecisionView):
+    """Answer typed questions about one state."""
+
+    serializer_class = SingleRequestSerializer
+
+
+@extend_schema(
+    operation_id="decide_batch",
+    responses={200: response(BatchBody, "A result for each state, in order.")} | error_responses(),
+    examples=examples(states=[EXAMPLE_STATE, "Ich kann mich nicht anmelden"]),
+)
+class BatchView(DecisionView):
+    """Answer the same questions about several states."""
+
+    serializer_class = BatchRequestSerializer
+
+
+class ModelBody(TypedDict):
+    name: str
+    description: str
+    release_date: str
+
+
+class ModelsBody(TypedDict):
+    models: list[ModelBody]
+
+
+class ModelsView(ApiView):
+    """List the checkpoints that `model` can name."""
+
+    @extend_schema(operation_id="list_models", responses={200: response(ModelsBody, "")} | error_responses(401))
+    def get(self, request: Request) -> Response:
+        engine = current_engine()
+        models = [
+            ModelBody(
+                name=name,
+                description=DESCRIPTIONS.get(name, "Added by this server's operator."),
+                release_date=(engine.weights_date(name) or UNKNOWN_DATE).isoformat(),
+            )
+            for name in engine.config.sources
+        ]
+        return Response(ModelsBody(models=models))
+
+
+@extend_schema(exclude=True)
+class UnknownRouteView(ApiView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        raise NotFound("no such route: use /v1/systemone, /v1/systemone/batch or /v1/models")

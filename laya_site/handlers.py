@@ -1,0 +1,45 @@
+"""The two ways from the gate into Django."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+from typing import cast
+
+from django.contrib.staticfiles.finders import get_finders
+from django.core import signals
+from django.core.handlers.asgi import ASGIHandler, ASGIRequest
+from django.core.handlers.base import BaseHandler
+from django.http import HttpResponse
+from servestatic import ServeStaticASGI
+
+from laya_site.transport import Application, Scope, with_length
+
+
+class PooledHandler(BaseHandler):
+    """Runs a whole request on one of a fixed set of threads.
+
+    Django's ASGI handler starts a thread for each request and crosses to it twice for each middleware, which takes
+    longer than a short decision on a GPU.
+    """
+
+    def __init__(self, threads: int, name: str) -> None:
+        self.load_middleware()
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
+
+    async def __call__(self, scope: Scope, body: bytes = b"") -> HttpResponse:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
+
+    def _respond(self, scope: Scope, body: bytes) -> HttpResponse:
+        signals.request_started.send(sender=type(self), scope=scope)
+        response = self.get_response(ASGIRequest(with_length(scope, body), BytesIO(body)))
+        response.close()
+        return cast(HttpResponse, response)
+
+
+def pages(static_url: str) -> Application:
+    """The admin and the API's docs, with static files served from the apps' own folders: nothing to collect."""
+    application = ServeStaticASGI(ASGIHandler())
+    storages = [storage for finder in get_finders() for storage in getattr(finder, "storages", {}).values()]
+    for storage in reversed(storages):  # the first app's file wins, as in Django's own lookup
+        application.add_files(storage.location, prefix=static_url)
+    return cast(Application, application)

@@ -1,0 +1,140 @@
+"""Every setting comes from the environment, or from `.env` in the working directory."""
+
+import os
+from pathlib import Path
+
+import django_stubs_ext
+import environ
+from platformdirs import user_data_dir
+
+from laya_site.engine_settings import read_engine_config
+from laya_site.environment import Environment, boolean, comma_list, integer, one_of, timeout, url_prefix
+from laya_site.secret_key import stored_secret_key
+
+django_stubs_ext.monkeypatch()  # lets Django's generic classes take their type arguments
+
+environ.Env.read_env(Path(".env"), encoding="utf-8-sig")
+env = LAYA_ENVIRONMENT = Environment(os.environ)
+
+# The server
+
+LAYA_HOST = env("LAYA_HOST", str, "0.0.0.0")
+LAYA_PORT = env("LAYA_PORT", integer(1, 65535), 8000)
+LAYA_ROOT_PATH = env("LAYA_ROOT_PATH", url_prefix, "")
+LAYA_MAX_CONCURRENT = env("LAYA_MAX_CONCURRENT", integer(1), 16)
+LAYA_BODY_READ_TIMEOUT = env("LAYA_BODY_READ_TIMEOUT", timeout, 10.0)
+LAYA_JEV_STRICT = env("LAYA_JEV_STRICT", boolean, False)
+LAYA_ENGINE = read_engine_config(env)
+
+# Access
+
+LAYA_API_KEY = env("LAYA_API_KEY", str, "")
+LAYA_ANONYMOUS = env("LAYA_ANONYMOUS", one_of("auto", "loopback", "all", "none"), "auto")
+LAYA_ALLOWED_HOSTS: list[str] = env("LAYA_ALLOWED_HOSTS", comma_list, [])
+ALLOWED_HOSTS = [".localhost", "127.0.0.1", "[::1]", *LAYA_ALLOWED_HOSTS]
+
+# Data
+
+LAYA_DATA_DIR = Path(env("LAYA_DATA_DIR", str, user_data_dir("laya-site"))).expanduser()
+LAYA_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+SECRET_KEY = env("LAYA_SECRET_KEY", str, "") or stored_secret_key(LAYA_DATA_DIR)
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": LAYA_DATA_DIR / "laya.sqlite3",
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            "transaction_mode": "IMMEDIATE",
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Django
+
+DEBUG = env("LAYA_DEBUG", boolean, False)
+ROOT_URLCONF = "laya_site.urls"
+FORCE_SCRIPT_NAME = LAYA_ROOT_PATH or None
+STATIC_URL = f"{LAYA_ROOT_PATH}/static/"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "laya_site",  # before staticfiles, whose `runserver` it replaces
+    "decisions",
+    "inference",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+# No CommonMiddleware: it checks Host on every route, and the API answers on any.
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "laya_site.middleware.guard_admin",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [Path(__file__).resolve().parent.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+REST_FRAMEWORK = {
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "decisions.api.parsers.AlwaysJson",
+    "DEFAULT_PARSER_CLASSES": ["decisions.api.parsers.BodyParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_METADATA_CLASS": None,
+    "UNAUTHENTICATED_USER": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Laya Site",
+    "DESCRIPTION": "Typed decisions about text or JSON, over Jev's `/v1/systemone` protocol.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SERVERS": [{"url": LAYA_ROOT_PATH or "/"}],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+# Logging
+
+LAYA_LOG_LEVEL = env("LAYA_LOG_LEVEL", one_of("critical", "error", "warning", "info", "debug", "trace"), "info")
+_level = "DEBUG" if LAYA_LOG_LEVEL == "trace" else LAYA_LOG_LEVEL.upper()
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        **{name: {"level": _level} for name in ("laya_site", "decisions", "inference", "uvicorn")},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # the gate logs each request
+    },
+}

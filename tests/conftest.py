@@ -1,0 +1,49 @@
+import pytest
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from inference.apps import use_engine
+from inference.config import EngineConfig
+from inference.engine import Engine
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    from tests.tiny import write_bundle  # imports torch, which many tests never need
+
+    return write_bundle(tmp_path_factory.mktemp("bundle"))
+
+
+@pytest.fixture
+def make_engine(bundle):
+    """Builds engines on the tiny bundle, from any fields of `EngineConfig`, and stops them afterwards."""
+    engines = []
+
+    def make(**fields):
+        defaults = {"bundle": str(bundle), "device": "cpu", "precision": "fp32", "preload": False, "threads": 1}
+        engines.append(Engine(EngineConfig(**defaults | fields)))
+        return engines[-1]
+
+    yield make
+    for engine in engines:
+        engine.stop()
+
+
+@pytest.fixture
+def engine(make_engine):
+    """The process's engine for the length of a test."""
+    engine = make_engine()
+    use_engine(engine)
+    return engine
+
+
+@pytest.fixture
+def api(engine):
+    """A loopback caller of the API, without the gate: `api.post(path, body, "application/json")`."""
+    return Client(headers={"host": "localhost"})

@@ -1,0 +1,94 @@
+"""A real server in a process of its own, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+MANAGE = Path(__file__).parent.parent / "manage.py"
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition`. The deadline only stops a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@dataclass
+class LiveServer:
+    port: int
+    home: Path
+    environment: dict
+    process: subprocess.Popen
+    client: httpx.Client
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        return (self.home / "server.log").read_text()
+
+    def manage(self, *arguments):
+        """Runs a command on this server's data, and returns what it printed."""
+        command = [sys.executable, MANAGE, *arguments]
+        return subprocess.run(
+            command, env=self.environment, cwd=self.home, capture_output=True, text=True, check=True
+        ).stdout
+
+    def is_listening(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return self.client.get("/health").is_success
+        except httpx.TransportError:
+            return False
+
+
+@contextmanager
+def serving(bundle, home: Path, *, command=("serve",), **settings):
+    """`settings` are environment variables. Yields once the server listens, which may be before it is ready."""
+    port = free_port()
+    home.mkdir(parents=True, exist_ok=True)
+    environment = os.environ | {
+        "LAYA_HOST": "127.0.0.1",
+        "LAYA_PORT": str(port),
+        "LAYA_DATA_DIR": str(home),
+        "LAYA_BUNDLE": str(bundle),
+        "LAYA_DEVICE": "cpu",
+        "LAYA_PRECISION": "fp32",
+        "LAYA_THREADS": "1",
+        "HF_HUB_OFFLINE": "1",
+        **settings,
+    }
+    with (
+        (home / "server.log").open("a") as log,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
+        subprocess.Popen(
+            [sys.executable, MANAGE, *command], env=environment, cwd=home, stdout=log, stderr=log
+        ) as process,
+    ):
+        server = LiveServer(port, home, environment, process, client)
+        try:
+            eventually(server.is_listening, seconds=120)
+            yield server
+        finally:
+            process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
