@@ -23,7 +23,7 @@ def load() -> dict[str, str]:
     names: dict[str, str] = {}
     short_names: dict[str, str] = {}
     codes: dict[str, str] = {}
-    for entry in parse_registry():
+    for entry in parse_registry():  # type: ignore[no-untyped-call]
         if entry["Type"] == "language" and entry.get("Scope") not in ("special", "private-use"):
             code = codes[entry["Subtag"]] = entry.get("Preferred-Value", entry["Subtag"])
             for description in entry["Description"]:

@@ -14,7 +14,7 @@ from inference.language.scripts import NON_LATIN_PASSAGE, Letters, count_letters
 CLEAR, PER_WORD, BEYOND_DOUBT = 4.0, 2.0, 15.0
 # Log odds against English at which one window of words overrules the rest. The more doubtful windows a state has,
 # the likelier that one looks foreign by chance, so the bar rises with the logarithm of their number.
-OVERRULE, OVERRULE_GROWTH = 2.0, 4.0
+OVERRULE, OVERRULE_GROWTH = 2.0, 5.0
 WINDOW_WORDS = 5
 SHORTEST_WINDOW = 10
 # These two bound the cost: only the most doubtful windows get a full reading.
@@ -127,7 +127,7 @@ def _foreign_passage(passages: list[Passage]) -> tuple[Passage, str] | None:
 
 
 def _windows(words: list[str]) -> list[str]:
-    """Runs of words that overlap by half, so that a foreign clause shows even with no punctuation round it."""
+    """Overlapping runs of words, so that a foreign clause shows even with no punctuation round it."""
     last = max(len(words) - WINDOW_WORDS, 0)
     runs = (" ".join(words[start : start + WINDOW_WORDS]) for start in (*range(0, last, WINDOW_WORDS // 2), last))
     return [run for run in runs if len(run) >= SHORTEST_WINDOW]

@@ -79,7 +79,7 @@ def test_a_foreign_message_is_found(surround):
         "Wrong size",
         "Where Is My Parcel",
         "Our flight from São Paulo to Zürich was cancelled",
-        "Hi, I\u2019m José García and my card isn\u2019t working",
+        "Hi, I’m José García and my card isn’t working",
         "See https://de.example.org/hilfe/konto-und-zahlung for the details",
         "Why does this fail?\nvoor = zoek(het, een)",
         "Show that ΔΣ is at most λ when the delay is 30 µs",
