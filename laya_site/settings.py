@@ -64,7 +64,7 @@ INSTALLED_APPS = [
     "laya_site",  # before staticfiles, whose `runserver` it replaces
     "decisions",
     "inference",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # the console is a site of its own
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -135,6 +135,6 @@ LOGGING = {
     "loggers": {
         **{name: {"level": _level} for name in ("laya_site", "decisions", "inference", "uvicorn")},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # the gate logs each request
+        **{name: {"level": "ERROR"} for name in ("django.request", "uvicorn.access")},  # the gate logs each request
     },
 }

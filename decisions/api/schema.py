@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import resolve_type_hint
-from drf_spectacular.utils import OpenApiExample, OpenApiResponse
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 
 ERRORS = {
     400: "The body is not a JSON object with a state and questions.",
@@ -49,5 +49,9 @@ def error_responses(*statuses: int) -> dict[int, OpenApiResponse]:
     return {status: response(ErrorBody, ERRORS[status]) for status in statuses or ERRORS}
 
 
-def examples(**body: Any) -> list[OpenApiExample]:
-    return [OpenApiExample("A support ticket", body | {"questions": EXAMPLE_QUESTIONS}, request_only=True)]
+def decision_schema(operation_id: str, body: type, **example: Any) -> Any:
+    return extend_schema(
+        operation_id=operation_id,
+        responses={200: response(body, "The answers.")} | error_responses(),
+        examples=[OpenApiExample("A support ticket", example | {"questions": EXAMPLE_QUESTIONS}, request_only=True)],
+    )

@@ -3,13 +3,13 @@
 from datetime import date
 from typing import Any, ClassVar, TypedDict, cast
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from decisions.api.base import ApiView
-from decisions.api.schema import EXAMPLE_STATE, error_responses, examples, response
+from decisions.api.schema import EXAMPLE_STATE, decision_schema, error_responses, response
 from decisions.api.serializers import BatchRequestSerializer, RequestSerializer, SingleRequestSerializer
 from decisions.callers import Caller
 from decisions.deciding import decide
@@ -35,22 +35,14 @@ class DecisionView(ApiView):
         return Response(body, headers=headers)
 
 
-@extend_schema(
-    operation_id="decide",
-    responses={200: response(ResultBody, "The answers.")} | error_responses(),
-    examples=examples(state=EXAMPLE_STATE),
-)
+@extend_schema_view(post=decision_schema("decide", ResultBody, state=EXAMPLE_STATE))
 class SingleView(DecisionView):
     """Answer typed questions about one state."""
 
     serializer_class = SingleRequestSerializer
 
 
-@extend_schema(
-    operation_id="decide_batch",
-    responses={200: response(BatchBody, "A result for each state, in order.")} | error_responses(),
-    examples=examples(states=[EXAMPLE_STATE, "Ich kann mich nicht anmelden"]),
-)
+@extend_schema_view(post=decision_schema("decide_batch", BatchBody, states=[EXAMPLE_STATE, "Wo ist mein Paket?"]))
 class BatchView(DecisionView):
     """Answer the same questions about several states."""
 
