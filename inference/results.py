@@ -53,3 +53,4 @@ class EngineStatus:
     resident: Mapping[str, ResidentStatus]
     load_errors: Mapping[str, str]
     idle_seconds: float
+    fallbacks: Mapping[str, str] = field(default_factory=dict)  # unavailable checkpoint: the model answering for it

@@ -23,6 +23,7 @@ class Route:
     reason: str
     detection: Detection | None = None
     workflow: str | None = None
+    fallback_from: str | None = None  # the unavailable checkpoint that `model` stands in for
 
 
 class Router:
