@@ -11,6 +11,7 @@ from transformers import ModernBertConfig, ModernBertModel
 
 WIDTH = 128
 SPECIAL = {"pad_token": "[PAD]", "cls_token": "[CLS]", "sep_token": "[SEP]", "mask_token": "[MASK]"}
+GAINS = {"Wqkv": 1.7, "scorer.3": 5, "act_head.0": 0.5}
 CORPUS = [
     "choice score noul question: level false true no yes, the statement does not hold holds",
     "I was charged twice this month, I want my money back. Which team? How urgent? The parcel has not arrived.",
@@ -56,6 +57,14 @@ def build_tokenizer():
     return tokenizer
 
 
+def _scaled(name, noise):
+    """Every marker is the same token, so only sharp attention and small biases let the input move the answers."""
+    if noise.dim() == 1:
+        return 0.1 * noise if name.endswith("bias") else 1 + 0.2 * noise
+    gain = next((gain for part, gain in GAINS.items() if part in name), 1)
+    return gain * noise / noise.shape[1] ** 0.5
+
+
 def write_checkpoint(folder: Path, seed=0, **agent):
     """Returns the reference that the files were saved from. `agent` overrides keys of rl_agent_config.json."""
     agent = {
@@ -75,10 +84,8 @@ def write_checkpoint(folder: Path, seed=0, **agent):
         **dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 0),
     )
     reference, generator = Reference(config, agent["head_layers"]).eval(), torch.Generator().manual_seed(seed)
-    for parameter in reference.parameters():
-        noise = torch.randn(parameter.shape, generator=generator)
-        values = 1.5 * noise / parameter.shape[1] ** 0.5 if parameter.dim() == 2 else 0.5 + 0.25 * noise
-        parameter.data = values.half().float()
+    for name, parameter in reference.named_parameters():
+        parameter.data = _scaled(name, torch.randn(parameter.shape, generator=generator)).half().float()
 
     for name, content in {
         "rl_agent_config.json": agent,
