@@ -51,6 +51,10 @@ DATABASES = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+LAYA_RECORD_ALL = env("LAYA_RECORD_ALL", boolean, False)
+LAYA_TEXT_DAYS = env("LAYA_TEXT_DAYS", integer(1, 36500), 30)
+LAYA_RECORD_DAYS = env("LAYA_RECORD_DAYS", integer(1, 36500), 365)
+
 # Django
 
 DEBUG = env("LAYA_DEBUG", boolean, False)
@@ -82,6 +86,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "decisions.audit.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]

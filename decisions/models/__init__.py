@@ -1,0 +1,22 @@
+from decisions.models.audit import AuditEntry
+from decisions.models.keys import ApiKey, FirstKey
+from decisions.models.questions import AskedQuestion, QuestionSet, SetMember
+from decisions.models.records import FailedRequest, Record, RecordedAnswer, SeenRoute
+from decisions.models.teams import Membership, Team
+from decisions.models.usage import HourlyUsage
+
+__all__ = [
+    "ApiKey",
+    "AskedQuestion",
+    "AuditEntry",
+    "FailedRequest",
+    "FirstKey",
+    "HourlyUsage",
+    "Membership",
+    "QuestionSet",
+    "Record",
+    "RecordedAnswer",
+    "SeenRoute",
+    "SetMember",
+    "Team",
+]

@@ -1,0 +1,41 @@
+from django.db import models
+from django.utils import timezone
+
+from decisions.models.fields import JsonTextField
+from decisions.models.teams import Team
+
+
+class AuditEntry(models.Model):
+    """Written by `decisions.audit`. Names are copied in, so an entry outlives what it names."""
+
+    class Action(models.TextChoices):
+        CREATED = "created"
+        CHANGED = "changed"
+        DELETED = "deleted"
+        REVOKED = "revoked"
+        EXPORTED = "exported"
+        ERASED = "erased"
+        SIGNED_IN = "signed_in", "Signed in"
+        SIGNED_OUT = "signed_out", "Signed out"
+        SIGN_IN_FAILED = "sign_in_failed", "Sign-in failed"
+        LOCKED_OUT = "locked_out", "Locked out"
+
+    created = models.DateTimeField("time", default=timezone.now, db_index=True)
+    actor = models.CharField(max_length=200, blank=True)
+    address = models.CharField(max_length=64, blank=True)
+    action = models.CharField(max_length=16, choices=Action)
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="audit_entries")
+    kind = models.CharField(max_length=40, blank=True, help_text="The subject's model, such as `apikey`.")
+    subject_id = models.CharField(max_length=40, blank=True)
+    subject = models.CharField(max_length=300, blank=True)
+    changes = JsonTextField(default=dict, help_text="Each field's value before and after.")
+    details = JsonTextField(default=dict)
+
+    class Meta:
+        verbose_name = "audit entry"
+        verbose_name_plural = "audit log"
+        ordering = ["-created", "-id"]
+        indexes = [models.Index(fields=["kind", "subject_id"], name="audit_subject")]
+
+    def __str__(self) -> str:
+        return f"{self.get_action_display()} {self.subject}".strip()

@@ -1,0 +1,80 @@
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from decisions.models.teams import ONE_LINE, Team
+from decisions.shapes import Shape
+
+KEY_PREFIX = "laya_"
+EXPIRY_WARNING = timedelta(days=14)
+SHAPES = {
+    "": "The server's default",
+    Shape.FULL.value: "Full",
+    Shape.STRICT.value: "Strict",
+    Shape.STRICT_JEV.value: "Strict, with Jev's confidence",
+}
+
+
+class ApiKeyQuerySet(models.QuerySet["ApiKey"]):
+    def usable(self) -> "ApiKeyQuerySet":
+        return self.filter(revoked__isnull=True).exclude(expires__lte=timezone.now())
+
+    def expiring(self) -> "ApiKeyQuerySet":
+        return self.usable().filter(expires__lte=timezone.now() + EXPIRY_WARNING)
+
+
+class ApiKey(models.Model):
+    """Made by `decisions.keys.issue`, which alone ever sees the secret."""
+
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        EXPIRING = "expiring", "Expires soon"
+        EXPIRED = "expired"
+        REVOKED = "revoked"
+
+    public_id = models.CharField("id", max_length=12, unique=True, editable=False)
+    digest = models.CharField(max_length=64, editable=False)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="keys")
+    name = models.CharField(max_length=80, validators=[ONE_LINE], help_text="What will use this key.")
+    shape = models.CharField(
+        "response shape",
+        max_length=16,
+        choices=SHAPES,
+        blank=True,
+        default="",
+        help_text="The strict shapes hold only Jev's fields, so their callers cannot see abstentions.",
+    )
+    created = models.DateTimeField(auto_now_add=True)
+    expires = models.DateTimeField(null=True, blank=True, help_text="Blank for never.")
+    revoked = models.DateTimeField(null=True, editable=False)
+    last_used = models.DateTimeField(null=True, editable=False)
+
+    objects = ApiKeyQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "API key"
+        ordering = ["-created"]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.public_id})"
+
+    @property
+    def status(self) -> Status:
+        if self.revoked:
+            return self.Status.REVOKED
+        if self.ends_by(timezone.now()):
+            return self.Status.EXPIRED
+        return self.Status.EXPIRING if self.ends_by(timezone.now() + EXPIRY_WARNING) else self.Status.ACTIVE
+
+    def ends_by(self, moment: datetime) -> bool:
+        return self.expires is not None and self.expires <= moment
+
+
+class FirstKey(models.Model):
+    """Has a row once any key has been issued. It outlives keys and teams, so deleting them never opens the server."""
+
+    issued = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"First key issued on {self.issued:%Y-%m-%d}"

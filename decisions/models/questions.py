@@ -1,0 +1,70 @@
+from functools import cached_property
+
+from django.db import models
+
+from decisions.models.fields import JsonTextField
+from decisions.models.teams import Team
+from inference.questions import Json, Option, Question, QuestionType
+
+LONGEST_NAME = 80
+
+
+class AskedQuestion(models.Model):
+    """What the model reads of a question. Two ids with the same content, option order and budgets are one row."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="questions", db_index=False)
+    digest = models.CharField(max_length=64)
+    name = models.CharField(max_length=LONGEST_NAME, help_text="The id under which it was first asked.")
+    content = JsonTextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = "question"
+        constraints = [models.UniqueConstraint(fields=["team", "digest"], name="question_once_per_team")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def content_of(question: Question, max_len: int | None, head_max_len: int | None) -> dict[str, Json]:
+        return {
+            "type": question.type.value,
+            "instructions": question.instructions,
+            "options": [[option.label, option.description] for option in question.options],
+            "order": list(question.order or range(len(question.options))),
+            "max_len": max_len,
+            "head_max_len": head_max_len,
+        }
+
+    @cached_property
+    def typed(self) -> Question:
+        content = self.content
+        options = tuple(Option(*option) for option in content["options"])
+        return Question(QuestionType(content["type"]), content["instructions"], options, tuple(content["order"]))
+
+
+class QuestionSet(models.Model):
+    """A request's `questions` as they were sent, stored once for each team and pair of token budgets."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="question_sets", db_index=False)
+    digest = models.CharField(max_length=64)
+    questions = JsonTextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "digest"], name="question_set_once_per_team")]
+
+    def __str__(self) -> str:
+        return f"Question set {self.pk}"
+
+
+class SetMember(models.Model):
+    question_set = models.ForeignKey(QuestionSet, models.CASCADE, related_name="members")
+    question = models.ForeignKey(AskedQuestion, models.CASCADE, related_name="places")
+    position = models.PositiveSmallIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return f"Question {self.position + 1} of set {self.question_set_id}"

@@ -1,0 +1,211 @@
+import unicodedata
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from decisions.models.fields import JsonTextField, storable
+from decisions.models.keys import ApiKey
+from decisions.models.questions import AskedQuestion, QuestionSet, SetMember
+from decisions.models.teams import Team
+from inference.answers import Answer, Tournament
+from inference.questions import text
+
+# Every column that the list filters on follows its order in one index, so any mix of filters reads that index alone.
+LISTED_BY = [
+    "created",
+    "id",
+    "team",
+    "checkpoint",
+    "language",
+    "gate",
+    "confidence",
+    "truncated",
+    "sampled",
+    "reviewed",
+]
+
+
+def folded(words: str) -> str:
+    """Text as it is searched. SQLite ignores the case of ASCII letters only."""
+    return storable(" ".join(unicodedata.normalize("NFKC", words).casefold().split()))
+
+
+class Gate(models.TextChoices):
+    NONE = "", "No threshold"
+    PASSED = "passed"
+    UNEVALUATED = "unevaluated"
+    ABSTAINED = "abstained"
+
+
+class RecordQuerySet(models.QuerySet["Record"]):
+    def containing(self, words: str) -> "RecordQuerySet":
+        """Those whose stored text has these words in a row, in any case. Blank words match nothing."""
+        return self.filter(search_text__contains=term) if (term := folded(words)) else self.none()
+
+    def search(self, term: str) -> "RecordQuerySet":
+        """By request id, or else by text."""
+        by_id = self.filter(request_id=storable(term.strip()))
+        return by_id if by_id.exists() else self.containing(term)
+
+    def asking(self, question: AskedQuestion | int) -> "RecordQuerySet":
+        return self.filter(question_set__in=SetMember.objects.filter(question=question).values("question_set"))
+
+
+class Record(models.Model):
+    """The decision about one state."""
+
+    class Text(models.TextChoices):
+        FULL = "full", "As sent"
+        MASKED = "masked", "Changed by masking"
+        NONE = "none", "Not stored"
+        EXPIRED = "expired", "Expired"
+
+    created = models.DateTimeField(default=timezone.now)
+    request_id = models.CharField(max_length=80, db_index=True)
+    position = models.PositiveSmallIntegerField(default=0, help_text="The state's index in its batch.")
+    # An index of their own would draw SQLite's planner away from those below.
+    team = models.ForeignKey(Team, models.CASCADE, related_name="records", db_index=False)
+    key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="records", db_index=False)
+    question_set = models.ForeignKey(QuestionSet, models.CASCADE, related_name="records", db_index=False)
+
+    sampled = models.BooleanField("in the random sample", default=False)
+    sample_rate = models.FloatField(default=0.0, help_text="The chance that it had of being in the random sample.")
+    imported = models.BooleanField(default=False)
+    reviewed = models.BooleanField(default=False, help_text="An answer has been reviewed, so nothing of it expires.")
+
+    checkpoint = models.CharField(max_length=64)
+    fallback_from = models.CharField(max_length=64, blank=True, help_text="The checkpoint that was unavailable.")
+    revision = models.CharField(max_length=128, blank=True)
+    precision = models.CharField(max_length=16, blank=True)
+    language = models.CharField(max_length=16, blank=True)
+    gate = models.CharField("outcome", max_length=12, choices=Gate, blank=True, help_text="Its answers' worst.")
+    confidence = models.FloatField(null=True, help_text="Its answers' lowest.")
+
+    truncated = models.BooleanField(default=False)
+    read_start = models.PositiveIntegerField(null=True)
+    read_end = models.PositiveIntegerField(null=True)
+    inference_ms = models.FloatField(default=0.0)
+    queue_ms = models.FloatField(default=0.0)
+    total_ms = models.FloatField(default=0.0)
+
+    text = models.CharField(max_length=8, choices=Text, default=Text.FULL)
+    controls = JsonTextField(default=dict)
+    routing = JsonTextField(default=dict)
+    usage = JsonTextField(default=dict)
+    state = JsonTextField(null=True)
+    search_text = models.TextField(blank=True)
+
+    objects = RecordQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created", "-id"]
+        indexes = [
+            models.Index(fields=LISTED_BY, name="record_list"),
+            models.Index(fields=["question_set", *LISTED_BY], name="record_list_by_questions"),
+            models.Index(fields=["created"], condition=Q(state__isnull=False, reviewed=False), name="record_text_age"),
+        ]
+
+    def __str__(self) -> str:
+        """Never the text: this is what logs and confirmation pages show."""
+        return f"{self.request_id} #{self.position + 1}" if self.position else self.request_id
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        """The stored text: what was cut from its start, what every question read, and what was cut from its end."""
+        whole = "" if self.state is None else text(self.state)
+        start, end = self.read_start or 0, len(whole) if self.read_end is None else self.read_end
+        return whole[:start], whole[start:end], whole[end:]
+
+
+class RecordedAnswer(models.Model):
+    """One answer of a record, with its review."""
+
+    record = models.ForeignKey(Record, models.CASCADE, related_name="answers")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="answers", db_index=False)
+    question = models.ForeignKey(AskedQuestion, models.CASCADE, related_name="answers")
+    position = models.PositiveSmallIntegerField(help_text="The question's index in its request.")
+
+    logits = JsonTextField()
+    temperature = models.FloatField()
+    act_probability = models.FloatField()
+    tournament = JsonTextField(null=True)
+    threshold = models.FloatField(null=True)
+    winner = models.PositiveSmallIntegerField(help_text="The index of the model's option.")
+    confidence = models.FloatField()
+    gate = models.CharField("outcome", max_length=12, choices=Gate, blank=True)
+
+    queued = models.BooleanField(default=False)
+    rank = models.FloatField(null=True, help_text="Its random place in the queue: below 1 for the random sample.")
+    claimed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    claimed_until = models.DateTimeField(null=True)
+
+    expected = models.PositiveSmallIntegerField(null=True, help_text="The index of the right option.")
+    skipped = models.BooleanField(default=False)
+    wrong_checkpoint = models.BooleanField(default=False)
+    note = models.TextField(blank=True)
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False)
+    reviewed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = "answer"
+        ordering = ["record_id", "position"]
+        indexes = [
+            models.Index(fields=["team", "rank", "question"], condition=Q(queued=True), name="answer_queue"),
+            models.Index(fields=["claimed_by"], condition=Q(claimed_by__isnull=False), name="answer_claims"),
+            models.Index(
+                fields=["reviewer", "reviewed_at"], condition=Q(reviewer__isnull=False), name="answer_reviews"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Answer {self.position + 1} of record {self.record_id}"
+
+    @property
+    def name(self) -> str:
+        """The question's id in this request."""
+        return str(list(self.record.question_set.questions)[self.position])
+
+    @cached_property
+    def typed(self) -> Answer:
+        """The engine's answer again, with its probabilities and confidences."""
+        rounds = self.tournament and Tournament(tuple(self.tournament["finalists"]), self.tournament["rounds"])
+        logits = tuple(self.logits)
+        return Answer(self.question.typed, logits, self.temperature, self.act_probability, rounds, self.threshold)
+
+
+class SeenRoute(models.Model):
+    """The checkpoints and languages in a team's records, so that the list's filters need not search for them."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+", db_index=False)
+    checkpoint = models.CharField(max_length=64)
+    language = models.CharField(max_length=16, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "checkpoint", "language"], name="route_seen_once")]
+
+    def __str__(self) -> str:
+        return f"{self.language or 'no language'} to {self.checkpoint}"
+
+
+class FailedRequest(models.Model):
+    """A request for a decision that was refused or failed. Its body is never kept."""
+
+    created = models.DateTimeField(default=timezone.now, db_index=True)
+    request_id = models.CharField(max_length=80, db_index=True)
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="failures")
+    key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="failures")
+    route = models.CharField(max_length=80)
+    status = models.PositiveSmallIntegerField()
+    reason = models.CharField(max_length=400)
+    total_ms = models.FloatField(default=0.0)
+
+    class Meta:
+        ordering = ["-created", "-id"]
+
+    def __str__(self) -> str:
+        return self.request_id

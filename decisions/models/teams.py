@@ -1,0 +1,108 @@
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+
+DEFAULT_SAMPLE_RATE = 0.1
+FRACTION = [MinValueValidator(0.0), MaxValueValidator(1.0)]
+ONE_LINE = RegexValidator(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "Use one line of plain text.", inverse_match=True)
+
+
+def default_in_flight() -> int:
+    """Leaves slots for the other teams."""
+    return max(1, int(settings.LAYA_MAX_CONCURRENT) * 3 // 4)
+
+
+class Team(models.Model):
+    class BuiltIn(models.TextChoices):
+        ANONYMOUS = "anonymous", "Calls without a key"
+        SHARED_KEY = "shared-key", "Calls with LAYA_API_KEY"
+
+    class TextMode(models.TextChoices):
+        MASKED = "masked", "Masked"
+        FULL = "full", "In full"
+        NONE = "none", "Not at all"
+
+    name = models.CharField(max_length=80, unique=True, validators=[ONE_LINE])
+    built_in = models.CharField(max_length=16, choices=BuiltIn, blank=True, editable=False)
+    enabled = models.BooleanField(default=True, help_text="A disabled team's calls are refused.")
+    created = models.DateTimeField(auto_now_add=True)
+
+    requests_per_minute = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1)], help_text="Blank for no limit."
+    )
+    tokens_per_day = models.PositiveBigIntegerField(
+        "input tokens per day",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="The day starts at midnight UTC. Blank for no limit.",
+    )
+    max_in_flight = models.PositiveIntegerField(
+        "requests in flight",
+        null=True,
+        blank=True,
+        default=default_in_flight,
+        validators=[MinValueValidator(1)],
+        help_text="The most at once on each server. Blank for no limit.",
+    )
+    min_confidence = models.FloatField(
+        "default min_confidence",
+        null=True,
+        blank=True,
+        validators=FRACTION,
+        help_text="From 0 to 1, for requests that send none. Less confident answers are marked as abstained.",
+    )
+
+    sample_rate = models.FloatField(
+        null=True,
+        blank=True,
+        validators=FRACTION,
+        help_text="The share of decisions stored at random, from 0 (none) to 1 (all). Blank for the server's default.",
+    )
+    abstention_rate = models.FloatField(
+        "share of abstentions stored",
+        default=1.0,
+        validators=FRACTION,
+        help_text="For decisions with an abstention that the random sample missed, from 0 (none) to 1 (all).",
+    )
+    text_mode = models.CharField(
+        "store text",
+        max_length=8,
+        choices=TextMode,
+        default=TextMode.MASKED,
+        help_text="Masking replaces e-mail addresses, phone, card and bank numbers and API secrets. "
+        "It leaves names and postal addresses.",
+    )
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["built_in"], condition=~models.Q(built_in=""), name="one_of_each_built_in")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def effective_sample_rate(self) -> float:
+        if self.sample_rate is not None:
+            return self.sample_rate
+        return 1.0 if settings.LAYA_RECORD_ALL else DEFAULT_SAMPLE_RATE
+
+
+class Membership(models.Model):
+    """A user's role in a team. An operator is a superuser, and needs none."""
+
+    class Role(models.TextChoices):
+        LEAD = "lead", "Team lead"
+        REVIEWER = "reviewer", "Reviewer"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=8, choices=Role, default=Role.REVIEWER)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "team"], name="one_role_in_a_team")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.team}"
