@@ -1,10 +1,12 @@
 """The one object that an engine is built from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePath
 
-from inference.catalog import MULTILINGUAL, PUBLISHED_BUNDLE, REVIEWED_REVISION, SUBFOLDERS, Source
+from inference.catalog import MULTILINGUAL, PUBLISHED_BUNDLE, REVIEWED_REVISION, SUBFOLDERS, Source, canonical_name
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 
@@ -23,6 +25,8 @@ class EngineConfig:
     revision: str | None = None
     extra_models: Mapping[str, Source] = field(default_factory=dict)
     sha256_digests: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by name; "*" is any other
+    fallback_model: str | None = None  # a Hub id, a folder, or a name in `extra_models`
+    fallback_multilingual: bool = False
 
     default_model: str = MULTILINGUAL
     auto_task: bool = False
@@ -43,7 +47,7 @@ class EngineConfig:
         named = {
             "default_model": [self.default_model],
             "models": self.models,
-            "sha256_digests": self.sha256_digests.keys() - {"*"},
+            "sha256_digests": self.sha256_digests.keys() - {"*", self.fallback_name},
         }
         for setting, names in named.items():
             for name in names:
@@ -57,8 +61,32 @@ class EngineConfig:
         return built_in | dict(self.extra_models)
 
     @cached_property
+    def fallback_name(self) -> str | None:
+        """Unless it is also an extra model, no request can name it."""
+        if not self.fallback_model:
+            return None
+        if (name := canonical_name(self.fallback_model)) in self.extra_models:
+            return name
+        name = canonical_name(re.sub(r"[^\w.-]", "-", PurePath(self.fallback_model).name, flags=re.ASCII)[:55])
+        taken = name in self.sources and self.sources[name] != Source(self.fallback_model)
+        return f"{name}-fallback" if taken else name or "fallback"
+
+    @cached_property
+    def all_sources(self) -> dict[str, Source]:
+        """With the fallback's."""
+        if self.fallback_name is None or self.fallback_name in self.sources:
+            return self.sources
+        return self.sources | {self.fallback_name: Source(str(self.fallback_model))}
+
+    @cached_property
     def preloaded(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.models or self.sources)) if self.preload else ()
+
+    def setting_of(self, name: str) -> str:
+        """The variable that says where a checkpoint comes from."""
+        if name in self.extra_models:
+            return "LAYA_EXTRA_MODELS"
+        return "LAYA_BUNDLE" if name in self.sources else "LAYA_FALLBACK_MODEL"
 
     def digests(self, name: str) -> Mapping[str, str]:
         return self.sha256_digests.get(name, self.sha256_digests.get("*", {}))

@@ -5,16 +5,16 @@ import time
 from collections import defaultdict
 from datetime import date
 
-from inference import language
 from inference.checkpoints.library import Library
 from inference.config import EngineConfig
-from inference.errors import CheckpointUnavailable, InferenceFailed
+from inference.errors import CheckpointUnavailable
 from inference.executor import Executor
+from inference.fallback import Fallback
 from inference.hearing import Hearing
+from inference.loader import Loader
 from inference.questions import DecisionRequest
 from inference.results import EngineStatus, Outcome, Result
 from inference.routing import Route, Router
-from inference.scheduler import Job
 from inference.ticket import Ticket
 
 
@@ -24,18 +24,18 @@ class Engine:
         self._router = Router(config)
         self._library = Library(config)
         self._executor = Executor(config, self._library)
-        self._awaited = set(config.preloaded)
+        self._fallback = Fallback(config)
+        self._loader = Loader(config.preloaded, self._library, self._executor, self._fallback)
         self._started = threading.Lock()
-        self._stopping = threading.Event()
 
     def start(self) -> None:
         """Returns at once, and preloads in the background. Calling it again does nothing."""
         if self._started.acquire(blocking=False):
             self._executor.start()
-            threading.Thread(target=self._preload, name="preload", daemon=True).start()
+            self._loader.start()
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._loader.stop()
         if self._started.locked():
             self._executor.stop()
 
@@ -43,9 +43,40 @@ class Engine:
         self.start()
         self._executor.note_activity()
         routes = self._router.route(request)
+        while True:
+            routes = self._around_failures(request, routes)
+            try:
+                return self._answer(request, routes, ticket or Ticket())
+            except CheckpointUnavailable:
+                if self._around_failures(request, routes) == routes:
+                    raise
+
+    def status(self) -> EngineStatus:
+        fault = self._executor.fault
+        return EngineStatus(
+            ready=not fault and self._loader.ready,
+            worker_fault=fault,
+            resident=self._executor.residents.status,
+            load_errors=self._library.errors,
+            idle_seconds=self._executor.idle_seconds,
+            fallbacks=self._fallback.standing_in(self._library.failures),
+        )
+
+    def weights_date(self, name: str) -> date | None:
+        """When this machine's copy of a checkpoint was written, if it has been opened."""
+        checkpoint = self._library.peek(name)
+        return checkpoint.snapshot.written if checkpoint else None
+
+    def _around_failures(self, request: DecisionRequest, routes: list[Route]) -> list[Route]:
+        """Once a checkpoint has failed, the fallback's requests never wait for another attempt on it."""
+        routes = self._fallback.reroute(request, routes, self._library.failures)
+        for name in {route.fallback_from for route in routes if route.fallback_from}:
+            self._loader.keep_trying(name)
+        return routes
+
+    def _answer(self, request: DecisionRequest, routes: list[Route], ticket: Ticket) -> Outcome:
         if not request.questions:
             return Outcome(tuple(map(Result, routes)), 0.0, 0.0)
-        ticket = ticket or Ticket()
         hearings = self._hearings(request, routes, ticket)
         started, seconds = time.perf_counter(), 0.0
         while unfinished := [hearing for hearing in hearings if not hearing.finished]:
@@ -53,21 +84,6 @@ class Engine:
         waited = max(0.0, time.perf_counter() - started - seconds)
         results = {index: result for hearing in hearings for index, result in hearing.results().items()}
         return Outcome(tuple(results[index] for index in range(len(routes))), 1000 * seconds, 1000 * waited)
-
-    def status(self) -> EngineStatus:
-        fault = self._executor.fault
-        return EngineStatus(
-            ready=not fault and not self._awaited,
-            worker_fault=fault,
-            resident=self._executor.residents.status,
-            load_errors=self._library.errors,
-            idle_seconds=self._executor.idle_seconds,
-        )
-
-    def weights_date(self, name: str) -> date | None:
-        """When this machine's copy of a checkpoint was written, if it has been opened."""
-        checkpoint = self._library.peek(name)
-        return checkpoint.snapshot.written if checkpoint else None
 
     def _hearings(self, request: DecisionRequest, routes: list[Route], ticket: Ticket) -> list[Hearing]:
         by_name: defaultdict[str, dict[int, Route]] = defaultdict(dict)
@@ -89,25 +105,3 @@ class Engine:
             for job in jobs:
                 job.withdrawn = True  # when one fails, the rest are of no use
         return sum(job.seconds for job in jobs)
-
-    def _preload(self) -> None:
-        """In the configured order, then again for those that failed, until each has loaded once."""
-        while not self._stopping.is_set():
-            delays = [self._try_loading(name) for name in self.config.preloaded if name in self._awaited]
-            language.warm_up()
-            if not self._awaited:
-                return
-            self._stopping.wait(min(delay for delay in delays if delay is not None))
-
-    def _try_loading(self, name: str) -> float | None:
-        """None, or the seconds until another attempt is due."""
-        try:
-            job = Job(self._library.open(name).result(), Ticket())
-            self._executor.submit(job)
-            self._executor.wait(job)
-        except CheckpointUnavailable as error:
-            return error.retry_after
-        except InferenceFailed:  # the worker is stuck or gone, which `status` reports
-            return 1.0
-        self._awaited.discard(name)
-        return None

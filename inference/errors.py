@@ -13,6 +13,10 @@ class CheckpointError(EngineError):
     """A checkpoint's files cannot be fetched or read. The message is written for the operator."""
 
 
+class DownloadFailed(CheckpointError):
+    pass
+
+
 class CheckpointUnavailable(EngineError):
     def __init__(self, name: str, cause: str, retry_after: float) -> None:
         super().__init__(f"{name}: {cause}")

@@ -23,6 +23,7 @@ class Route:
     reason: str
     detection: Detection | None = None
     workflow: str | None = None
+    pinned: bool = False  # by the request, and not by the router
     fallback_from: str | None = None  # the unavailable checkpoint that `model` stands in for
 
 
@@ -48,7 +49,7 @@ class Router:
             raise InvalidRequest(f"unknown task {quoted(request.task or '')}: use one of {', '.join(self._repos)}")
         for control, name in ("model", model), ("task", task):
             if name in self._repos:
-                return self._to(name, f"The request's {control} names {name}")
+                return Route(name, self._repos[name], f"The request's {control} names {name}", pinned=True)
         return None
 
     def _by_workflow(self, workflow: str | None) -> Route | None:
@@ -57,11 +58,11 @@ class Router:
         return None
 
     def _by_stated_language(self, request: DecisionRequest, workflow: str | None) -> Route | None:
-        for control, code in ("lang", request.lang), ("lang_guess", request.lang_guess):
-            if code and (language := named_language(code)):
-                name = ENGLISH if language == "en" else MULTILINGUAL
-                return self._to(name, f"The request's {control} names the language {language}", workflow)
-        return None
+        if not (stated := stated_language(request)):
+            return None
+        control, language = stated
+        name = ENGLISH if language == "en" else MULTILINGUAL
+        return self._to(name, f"The request's {control} names the language {language}", workflow)
 
     def _by_detection(self, state: Json, workflow: str | None) -> Route:
         detection = detect(state)
@@ -73,6 +74,14 @@ class Router:
 
     def _to(self, name: str, reason: str, workflow: str | None = None, detection: Detection | None = None) -> Route:
         return Route(name, self._repos[name], reason, detection, workflow)
+
+
+def stated_language(request: DecisionRequest) -> tuple[str, str] | None:
+    """The first control that names a language, and that language."""
+    for control, code in ("lang", request.lang), ("lang_guess", request.lang_guess):
+        if code and (language := named_language(code)):
+            return control, language
+    return None
 
 
 def _names_a_location(model: str) -> bool:

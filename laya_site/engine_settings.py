@@ -16,6 +16,8 @@ def read_engine_config(env: Environment) -> EngineConfig:
         "revision": str,
         "extra_models": _extra_models,
         "sha256_digests": _digests,
+        "fallback_model": str,
+        "fallback_multilingual": boolean,
         "default_model": canonical_name,
         "auto_task": boolean,
         "tournament_group": _group_size,

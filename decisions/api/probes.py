@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from decisions.api.base import ApiView
 from decisions.api.schema import response
 from inference.apps import current_engine
+from inference.fallback import notice
 from inference.results import EngineStatus
 
 
@@ -28,6 +29,8 @@ class HealthBody(TypedDict):
     device: NotRequired[str]
     device_is_preference: NotRequired[bool]
     load_errors: NotRequired[dict[str, str]]
+    fallbacks: NotRequired[dict[str, str]]  # each unavailable checkpoint, and the model that answers for it
+    notice: NotRequired[str]
     idle_unload_seconds: NotRequired[float]
     idle_seconds: NotRequired[float]
 
@@ -63,6 +66,9 @@ class HealthView(ApiView):
             device_is_preference=not devices,
             load_errors=dict(status.load_errors),
         )
+        if status.fallbacks:
+            body["fallbacks"] = dict(status.fallbacks)
+            body["notice"] = notice(status.fallbacks)
         if config.idle_unload_seconds:
             body["idle_unload_seconds"] = config.idle_unload_seconds
             body["idle_seconds"] = round(status.idle_seconds, 3)
@@ -79,6 +85,8 @@ class ReadyView(ApiView):
     )
     def get(self, request: Request) -> Response:
         status = current_engine().status()
+        if status.ready and status.fallbacks:
+            return Response(ReadyBody(status="ready", detail=notice(status.fallbacks)))
         if status.ready:
             return Response(ReadyBody(status="ready"))
         return Response(ReadyBody(status="not ready", detail=_hindrance(status)), 503)
@@ -88,6 +96,8 @@ def _hindrance(status: EngineStatus) -> str:
     """This route is open, so it names no cause: those can hold paths on the server."""
     if status.worker_fault:
         return status.worker_fault
+    if status.fallbacks:
+        return "the fallback is loading"
     if status.load_errors:
         return f"could not load {', '.join(status.load_errors)}; /health and the log give the cause"
     return "checkpoints are loading"

@@ -7,7 +7,7 @@ from inference.checkpoints.architecture import Architecture
 from inference.checkpoints.base import Network, Placement, TokenizedState
 from inference.checkpoints.prompts import TYPE_INDEX, LayaPrompt, SpecialTokens, texts
 from inference.checkpoints.sources import WEIGHTS, Snapshot
-from inference.checkpoints.tokens import TextTokenizer
+from inference.checkpoints.tokens import ReservingTokenizer
 from inference.errors import CheckpointError
 from inference.questions import Json, Question, QuestionType
 
@@ -28,7 +28,7 @@ class LayaCheckpoint:
             cls, sep, mask = (_token_text(tokenizer[f"{role}_token"]) for role in ("cls", "sep", "mask"))
         except KeyError as error:
             raise CheckpointError(f"the configuration in {snapshot.folder} lacks {error}") from None
-        self._tokenizer = TextTokenizer(snapshot.folder / TOKENIZER, reserved=mask)
+        self._tokenizer = ReservingTokenizer(snapshot.folder / TOKENIZER, reserved=mask)
         self._special = SpecialTokens(*map(self._tokenizer.id_of, (cls, sep, mask)))
         self._max_len, self._head_max_len = int(agent.get("max_len", 512)), int(agent.get("head_max_len", 192))
         self._temperature_by_type = dict(enumerate(agent.get("temperature") or ()))

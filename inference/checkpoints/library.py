@@ -3,22 +3,29 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from inference.checkpoints import laya
+from inference.checkpoints import laya, nli
 from inference.checkpoints.base import Checkpoint
-from inference.checkpoints.sources import fetch
+from inference.checkpoints.sources import Layout, Snapshot, fetch
 from inference.config import EngineConfig
-from inference.errors import CheckpointError, CheckpointUnavailable
+from inference.errors import CheckpointError, CheckpointUnavailable, DownloadFailed
 
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS, SLOWEST_RETRY_SECONDS = 5.0, 300.0
+KINDS: dict[Layout, Callable[[str, Snapshot], Checkpoint]] = {
+    laya.FILES: laya.LayaCheckpoint,
+    nli.FILES: nli.NliCheckpoint,
+}
+LAYOUTS = tuple(KINDS)
 
 
 class Failure(NamedTuple):
     cause: str
+    public_cause: str  # for callers, who are never told a path on the server
     delay: float
     retry_at: float
 
@@ -46,9 +53,14 @@ class Library:
         return future.result() if future and future.done() and not future.exception() else None
 
     @property
-    def errors(self) -> dict[str, str]:
+    def failures(self) -> dict[str, Failure]:
+        """Each stands until its checkpoint has loaded."""
         with self._lock:
-            return {name: failure.cause for name, failure in self._failures.items()}
+            return dict(self._failures)
+
+    @property
+    def errors(self) -> dict[str, str]:
+        return {name: failure.cause for name, failure in self.failures.items()}
 
     def loaded(self, name: str) -> None:
         with self._lock:
@@ -58,26 +70,31 @@ class Library:
         """Forgets the checkpoint, so that a later attempt reads all its files afresh."""
         expected = isinstance(error, CheckpointError | OSError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        public_cause = "could not be downloaded" if isinstance(error, DownloadFailed) else "could not be read"
         with self._lock:
+            told = any(failure.cause == cause for failure in self._failures.values())
             self._opened.pop(name, None)
             last = self._failures.get(name)
             delay = min(2 * last.delay, SLOWEST_RETRY_SECONDS) if last else FIRST_RETRY_SECONDS
-            failure = self._failures[name] = Failure(cause, delay, time.monotonic() + delay)
-        if last is None or last.cause != cause:
+            failure = self._failures[name] = Failure(cause, public_cause, delay, time.monotonic() + delay)
+        level = logging.ERROR if self._config.fallback_name in (None, name) else logging.WARNING
+        if not told:
             message = "Checkpoint %s is unavailable: %s. %s It will be tried again."
-            logger.error(message, name, cause, self._way_out(name), exc_info=None if expected else error)
+            logger.log(level, message, name, cause, self._way_out(name), exc_info=None if expected else error)
+        elif last is None:
+            logger.log(level, "Checkpoint %s is unavailable for the same reason.", name)
         return _unavailable(name, failure)
 
     def _open(self, name: str, future: Future[Checkpoint]) -> None:
         try:
-            snapshot = fetch(self._config.sources[name], laya.FILES, self._config.digests(name))
-            future.set_result(laya.LayaCheckpoint(name, snapshot))
+            snapshot = fetch(self._config.all_sources[name], LAYOUTS, self._config.digests(name))
+            future.set_result(KINDS[snapshot.files](name, snapshot))
         except Exception as error:
             future.set_exception(self.failed(name, error))
 
     def _way_out(self, name: str) -> str:
-        setting = "LAYA_EXTRA_MODELS" if name in self._config.extra_models else "LAYA_BUNDLE"
-        if self._config.sources[name].is_folder:
+        setting = self._config.setting_of(name)
+        if self._config.all_sources[name].is_folder:
             return f"Restore its files, or correct {setting}."
         return f"Check that this machine can reach the Hugging Face Hub, or point {setting} at a folder with a copy."
 

@@ -2,24 +2,28 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inference.catalog import Source
-from inference.errors import CheckpointError
+from inference.errors import CheckpointError, DownloadFailed
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from inference.checkpoints.hub import Repository
 
 WEIGHTS = "model.safetensors"
+MAIN = "main"
+
+Layout = tuple[str, ...]  # the files of a kind of checkpoint, which is recognised by the first
 
 
 @dataclass(frozen=True)
 class Snapshot:
     folder: Path
+    files: Layout
     revision: str  # a Hub commit, or the digest of a folder's weights
     written_ns: int
 
@@ -45,12 +49,13 @@ class Snapshot:
         return content
 
 
-def fetch(source: Source, files: Sequence[str], digests: Mapping[str, str]) -> Snapshot:
-    """The checkpoint's folder, with `files` in it and `digests` checked."""
-    root = Path(source.location).expanduser() if source.is_folder else _download(source, files)
+def fetch(source: Source, layouts: Sequence[Layout], digests: Mapping[str, str]) -> Snapshot:
+    """The checkpoint's folder, in the first of `layouts` that it has, with `digests` checked."""
+    root = Path(source.location).expanduser() if source.is_folder else _download(source, layouts)
     folder = root / source.subfolder
     if not folder.is_dir():
         raise CheckpointError(f"there is no folder {folder}")
+    files = next((layout for layout in layouts if (folder / layout[0]).is_file()), layouts[0])
     if missing := [file for file in (*files, *digests) if not (folder / file).is_file()]:
         raise CheckpointError(f"{folder} lacks {', '.join(missing)}")
     written_ns = (folder / WEIGHTS).stat().st_mtime_ns
@@ -58,42 +63,51 @@ def fetch(source: Source, files: Sequence[str], digests: Mapping[str, str]) -> S
     for file, digest in digests.items():
         if found[file] != digest.lower():
             raise CheckpointError(f"{file} has the SHA-256 digest {found[file]}, but LAYA_SHA256_DIGESTS has {digest}")
-    return Snapshot(folder, found[WEIGHTS] if source.is_folder else root.name, written_ns)
+    return Snapshot(folder, files, found[WEIGHTS] if source.is_folder else root.name, written_ns)
 
 
-def _download(source: Source, files: Sequence[str]) -> Path:
-    """The Hub cache's folder for one commit. Without a revision, the commit that it already holds is kept."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to import, and folders never need it
-
-    paths = [PurePosixPath(source.subfolder, file) for file in files]
-    revision = source.revision or _cached_commit(source.location)
-    for path in paths:
-        found = try_to_load_from_cache(source.location, str(path), revision=revision)
-        if not isinstance(found, str):
-            logger.info("Downloading %s from %s", path, source.location)
-            try:
-                found = hf_hub_download(source.location, str(path), revision=revision)
-            except Exception as error:
-                raise CheckpointError(
-                    f"{path} could not be downloaded from {source.location} ({_root_cause(error)})"
-                ) from error
-        root = Path(found).parents[len(path.parts) - 1]
-        revision = root.name  # a branch may move between two files
-    return root
+def newest(source: Source, layouts: Sequence[Layout]) -> Source:
+    """A source on the Hub, at the commit that its revision means there now."""
+    return replace(source, revision=_look_up(source, layouts, source.revision or MAIN)[0])
 
 
-def _cached_commit(repo: str) -> str | None:
-    from huggingface_hub import constants
-    from huggingface_hub.file_download import repo_folder_name
-
-    ref = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repo, repo_type="model"), "refs", "main")
-    return ref.read_text().strip() if ref.is_file() else None
+def pin(source: Source, commit: str) -> None:
+    """From now on, this machine reads the source's revision as `commit`."""
+    _repository(source).pin(source.revision or MAIN, commit)
 
 
-def _root_cause(error: BaseException) -> str:
-    """The Hub's client reports a refusal as a lost connection, and keeps what really happened as the cause."""
-    cause = error.__cause__ or error
-    return next(iter(str(cause).strip().splitlines()), type(cause).__name__).rstrip(".")
+def _download(source: Source, layouts: Sequence[Layout]) -> Path:
+    """The Hub cache's folder for one commit. The commit that it already holds is kept, and needs no network."""
+    repository, revision = _repository(source), source.revision or MAIN
+    if known := repository.known_commit(revision):
+        root = repository.snapshot(known)
+        if any(all((root / path).is_file() for path in _paths(source, layout)) for layout in layouts):
+            return root
+    commit, layout = _look_up(source, layouts, known or revision)
+    repository.pin(revision, commit)  # a branch may move between two checkpoints of a bundle
+    repository.download(_paths(source, layout), commit)
+    return repository.snapshot(commit)
+
+
+def _look_up(source: Source, layouts: Sequence[Layout], revision: str) -> tuple[str, Layout]:
+    marks = [_paths(source, layout)[0] for layout in layouts]
+    for layout, mark in zip(layouts, marks, strict=True):
+        if commit := _repository(source).commit_with(mark, revision):
+            return commit, layout
+    raise DownloadFailed(f"the Hub has no {' or '.join(marks)} in {source.location} at the revision {revision}")
+
+
+def _repository(source: Source) -> "Repository":
+    from inference.checkpoints.hub import Repository  # slow to import, and folders never need it
+
+    try:
+        return Repository(source.location)
+    except ValueError:
+        raise CheckpointError(f"{source.location} is neither a folder nor a Hub id") from None
+
+
+def _paths(source: Source, layout: Layout) -> list[str]:
+    return [str(PurePosixPath(source.subfolder, file)) for file in layout]
 
 
 def _sha256(path: Path) -> str:

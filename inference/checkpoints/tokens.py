@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -14,15 +15,13 @@ from inference.questions import Json, text
 class TextTokenizer:
     """Adds no special tokens. Its batch calls are used even for one text, because only they release the GIL."""
 
-    def __init__(self, file: Path, reserved: str) -> None:
-        """`reserved` is a token that callers must not be able to write: it is read as a space."""
+    def __init__(self, file: Path) -> None:
         try:
             self._tokenizer = Tokenizer.from_file(str(file))
         except Exception as error:
             raise CheckpointError(f"{file} is not a tokenizer ({error})") from None
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        self._reserved = reserved
 
     def id_of(self, token: str) -> int:
         if (id_ := self._tokenizer.token_to_id(token)) is None:
@@ -30,8 +29,7 @@ class TextTokenizer:
         return int(id_)
 
     def encode(self, texts: list[str]) -> list[list[int]]:
-        cleaned = [piece.replace(self._reserved, " ") for piece in texts]
-        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(cleaned, add_special_tokens=False)]
+        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
 
     def state(self, state: Json, most: int) -> TokenizedState:
         (ids,) = self.encode([text(state)])
@@ -40,14 +38,29 @@ class TextTokenizer:
         return TokenizedState(kept, len(ids), keeps_end, partial(self._locate, state))
 
     def _locate(self, state: Json, room: int) -> tuple[int, int]:
+        return self._span(text(state), room, keeps_end=isinstance(state, list))
+
+    def _span(self, whole: str, room: int, *, keeps_end: bool) -> tuple[int, int]:
         """Tokenizes again, because offsets are slow and few states are ever looked at."""
-        whole = text(state)
-        (encoding,) = self._tokenizer.encode_batch([whole.replace(self._reserved, " ")], add_special_tokens=False)
+        (encoding,) = self._tokenizer.encode_batch([whole], add_special_tokens=False)
         if room >= len(encoding):
             return 0, len(whole)
-        if isinstance(state, list):
-            return self._original_index(whole, encoding.offsets[-room - 1][1]), len(whole)
-        return 0, self._original_index(whole, encoding.offsets[room][0])
+        return (encoding.offsets[-room - 1][1], len(whole)) if keeps_end else (0, encoding.offsets[room][0])
+
+
+class ReservingTokenizer(TextTokenizer):
+    """Reads one token's text as a space, so that callers cannot write it."""
+
+    def __init__(self, file: Path, reserved: str) -> None:
+        super().__init__(file)
+        self._reserved = reserved
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return super().encode([piece.replace(self._reserved, " ") for piece in texts])
+
+    def _span(self, whole: str, room: int, *, keeps_end: bool) -> tuple[int, int]:
+        start, end = super()._span(whole.replace(self._reserved, " "), room, keeps_end=keeps_end)
+        return self._original_index(whole, start), self._original_index(whole, end)
 
     def _original_index(self, whole: str, index: int) -> int:
         """Undoes the shift made by reading each reserved token as one space."""
@@ -56,6 +69,35 @@ class TextTokenizer:
             index += len(self._reserved) - 1
             found = whole.find(self._reserved, found + len(self._reserved))
         return index
+
+
+class PairFrame(NamedTuple):
+    """The special tokens around a pair of texts."""
+
+    before: Tokens
+    between: Tokens
+    after: Tokens
+
+
+class PairTokenizer(TextTokenizer):
+    """For models that read two texts. A special token's text is read as any other text."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(file)
+        self._tokenizer.encode_special_tokens = True
+        sample = self._tokenizer.encode("a", "b")
+        first, second = ([at for at, side in enumerate(sample.sequence_ids) if side == one] for one in (0, 1))
+        ids = as_tokens(sample.ids)
+        self.frame = PairFrame(ids[: first[0]], ids[first[-1] + 1 : second[0]], ids[second[-1] + 1 :])
+        if not len(self.frame.between):
+            raise CheckpointError(f"{file} has no token to put between two texts")
+        # SentencePiece vocabularies list the special tokens too, and would still find them in a text.
+        added = self._tokenizer.get_added_tokens_decoder()
+        special = [id_ for id_, token in added.items() if token.special and "unk" not in token.content.lower()]
+        self._harmless = dict.fromkeys(special, sample.ids[first[0]])
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return [[self._harmless.get(id_, id_) for id_ in ids] for ids in super().encode(texts)]
 
 
 def as_tokens(ids: list[int]) -> Tokens:
