@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from django.core.exceptions import SuspiciousOperation
 from rest_framework import exceptions
 
 from inference.errors import CallerLeft, CheckpointUnavailable, InvalidRequest, quoted
@@ -36,6 +37,8 @@ def as_api_error(error: Exception, request_id: str) -> ApiError:
             return ApiError(422, _first_fault(error.detail))
         case exceptions.APIException():
             return ApiError(error.status_code, str(error.detail))
+        case SuspiciousOperation():
+            return ApiError(400, "the request's address or headers are malformed")
         case InvalidRequest():
             return ApiError(422, str(error))
         case CheckpointUnavailable():

@@ -12,6 +12,7 @@ from rest_framework import serializers
 from inference.errors import quoted
 from inference.questions import BUCKETS, Json
 
+NOT_NULL = {"type": ["string", "number", "boolean", "object", "array"]}
 PROBABILITY = {"type": "number", "minimum": 0, "maximum": 1}
 
 
@@ -19,7 +20,7 @@ def refuse(message: str, field: str | None = None) -> NoReturn:
     raise serializers.ValidationError({field: message} if field else message)
 
 
-@extend_schema_field({})
+@extend_schema_field(NOT_NULL)
 class JsonField(serializers.Field[Json, Json, Json, Any]):
     """Any JSON, untouched. Unless the field is required, null is the same as leaving it out."""
 

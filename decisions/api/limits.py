@@ -22,8 +22,8 @@ def body_too_large(size: int | None = None) -> ApiError:
 
 
 def check_body(body: Json, *, batch: bool, elimination: bool) -> None:
-    if not isinstance(body, dict):
-        raise ApiError(400, "the request body must be a JSON object")
+    if not body or not isinstance(body, dict):
+        raise ApiError(400, "the request body must be a JSON object, with a state and questions")
     if not isinstance(body.get("questions"), dict):
         raise ApiError(400, "'questions' is required, as an object of questions by id")
     _check_states(_states_of_batch(body) if batch else _state_of(body))

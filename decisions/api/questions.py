@@ -91,7 +91,7 @@ def _sides(criteria: Json, labels: tuple[str, ...]) -> tuple[Option, ...]:
     criteria = {} if criteria is None else criteria
     by_side = {key.lower(): value for key, value in criteria.items()} if isinstance(criteria, dict) else None
     if by_side is None or len(by_side) != len(criteria) or by_side.keys() - SIDES:
-        refuse("must be left out, or be a map with no keys but 'true' and 'false'", "criteria")
+        refuse("must be left out, or be a map with no keys but 'true' and 'false', once each", "criteria")
     return tuple(Option(label, _description(by_side.get(side))) for side, label in zip(SIDES, labels, strict=True))
 
 
@@ -101,7 +101,7 @@ def _description(value: Json) -> str:
 
 def _instructions(fields: dict[str, Any], options: tuple[Option, ...]) -> str:
     instructions = _description(fields.get("instructions"))
-    if instructions.strip():
+    if instructions.strip() and fields["instructions"] not in ([], {}):
         return instructions
     if fields["type"] is QuestionType.NOUL and not any(option.description.strip() for option in options):
         refuse("is required for a noul without criteria", "instructions")

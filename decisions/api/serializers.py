@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from decisions.api.fields import (
+    NOT_NULL,
     BooleanField,
     CountField,
     JsonField,
@@ -25,15 +26,9 @@ REFUSED_FIELDS = {
     **dict.fromkeys(("hooks", "on_predict_start", "on_predict_end", "hooks_raise", "hooks_timeout"), NO_HOOKS),
     **dict.fromkeys(("assets", "images"), NO_IMAGES),
 }
-STATE = {"not": {"type": "null"}}
 
 
-@extend_schema_field(STATE)
-class StateField(JsonField):
-    pass
-
-
-@extend_schema_field({"type": "array", "items": STATE, "minItems": 1, "maxItems": MOST_STATES})
+@extend_schema_field({"type": "array", "items": NOT_NULL, "minItems": 1, "maxItems": MOST_STATES})
 class StatesField(JsonField):
     pass
 
@@ -76,7 +71,7 @@ class RequestSerializer(serializers.Serializer[DecisionRequest]):
 class SingleRequestSerializer(RequestSerializer):
     batch = False
 
-    state = StateField(required=True, help_text="The text or JSON to decide about.")
+    state = JsonField(required=True, help_text="The text or JSON to decide about.")
 
 
 class BatchRequestSerializer(RequestSerializer):
