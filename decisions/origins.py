@@ -13,14 +13,15 @@ def is_loopback(headers: Headers, address: str | None) -> bool:
     """A proxy on this machine and a web page in its browser both connect from loopback, on behalf of strangers."""
     if "forwarded" in headers or "x-forwarded-for" in headers:
         return False
-    if "origin" in headers and not _is_allowed(headers["origin"].partition("://")[2]):
+    if "origin" in headers and not _is_named(headers["origin"].partition("://")[2]):
         return False
-    return _is_allowed(headers.get("host", "")) and _is_loopback_address(address or "")
+    return _is_named(headers.get("host", "")) and _is_loopback_address(address or "")
 
 
-def _is_allowed(host: str) -> bool:
+def _is_named(host: str) -> bool:
+    """`*` opens the admin on any host. Here it would let every web site call through its visitor's browser."""
     domain, _port = split_domain_port(host)
-    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
+    return bool(domain) and validate_host(domain, [pattern for pattern in settings.ALLOWED_HOSTS if pattern != "*"])
 
 
 def _is_loopback_address(address: str) -> bool:
