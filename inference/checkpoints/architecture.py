@@ -59,7 +59,9 @@ def _layer_kind(encoder: dict[str, Any], kind: str) -> LayerKind:
         raise CheckpointError(f"layers of the type {kind!r} are not supported")
     rope = (encoder.get("rope_parameters") or {}).get(kind) or {}
     _require(rope, {"rope_type": "default"})
-    base = rope.get("rope_theta") or encoder.get(*OLDER_ROPE_KEYS[kind])
+    # In the older spelling, a null local base means the global one.
+    older = encoder.get(*OLDER_ROPE_KEYS[kind]) or encoder.get(*OLDER_ROPE_KEYS["full_attention"])
+    base = rope.get("rope_theta") or older
     return LayerKind(float(base), encoder.get("local_attention", 128) // 2 if kind == "sliding_attention" else None)
 
 
