@@ -61,6 +61,7 @@ class Contest:
         self.look_alikes: LookAlikes | None = None
         self._contenders, self._rounds = bracket.everyone, 0
         self._row_counts: list[int] = []
+        self._collapsed = False  # in any round: even a pair can outgrow a small head_max_len
 
     def rows(self) -> list[Row]:
         prompts = [self.bracket.prompt(group) for group in self.bracket.groups(self._contenders)]
@@ -72,6 +73,7 @@ class Contest:
         rows = [row for group in rows_by_group for row in group]
         self.input_tokens += sum(row.length for row in rows)
         self.room = min(self.room, *(prompt.room for prompt in prompts))
+        self._collapsed |= any(prompt.collapsed for prompt in prompts)
         return rows
 
     def advance(self, scores: Iterator[Scores]) -> None:
@@ -88,7 +90,7 @@ class Contest:
             return
         (final,), prompt = read, bracket.prompt(self._contenders)
         tournament = Tournament(self._contenders, self._rounds) if self._rounds else None
-        self.look_alikes = bracket.prompt(bracket.everyone).look_alikes(cut=not tournament)
+        self.look_alikes = bracket.prompt(bracket.everyone).look_alikes(cut=self._collapsed or not tournament)
         self.answer = Answer(
             bracket.question, final.logits, prompt.temperature, final.act_probability, tournament, bracket.threshold
         )
