@@ -1,5 +1,7 @@
 """Requests that many tests start from."""
 
+from decisions.api.serializers import BatchRequestSerializer, SingleRequestSerializer
+
 SINGLE, BATCH = "/v1/systemone", "/v1/systemone/batch"
 
 STATE = "I was charged twice this month, I want my money back"
@@ -11,3 +13,14 @@ CHOICE = {
 SCORE = {"type": "score", "instructions": "How urgent?", "criteria": ["calm", "firm", "angry", "furious"]}
 NOUL = {"type": "noul", "instructions": "The parcel has not arrived."}
 BODY = {"state": STATE, "questions": {"queue": CHOICE, "urgency": SCORE}}
+BINS = [f"north warehouse upper floor storage bin {number}" for number in range(58)]  # alike until their ends
+
+
+def asking(question, **fields):
+    """A body with one question, whose id is `q`."""
+    return {"state": STATE, "questions": {"q": question}} | fields
+
+
+def read(body):
+    """A body as the engine's request."""
+    return (BatchRequestSerializer if "states" in body else SingleRequestSerializer).read(body)
