@@ -1,15 +1,13 @@
 """Who changed what. Saving or deleting a team, key, user or role is logged wherever it happens."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.contrib.auth.signals import user_logged_in, user_logged_out, user_login_failed
 from django.db.models import Model
 from django.db.models.signals import post_save, pre_delete, pre_save
 from django.http import HttpRequest, HttpResponse
@@ -24,7 +22,6 @@ Handler = Callable[[HttpRequest], HttpResponse]
 WATCHED = (Team, Membership, ApiKey, User)
 UNLOGGED_FIELDS = {"id", "created", "date_joined", "last_login", "last_used", "digest"}
 HIDDEN = "(hidden)"
-UNKNOWN_USER = "(unknown user)"
 
 _request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
@@ -59,19 +56,13 @@ def middleware(get_response: Handler) -> Handler:
     """Makes the signed-in user the actor of whatever a request changes."""
 
     def attribute(request: HttpRequest) -> HttpResponse:
-        with acting(request):
+        token = _request.set(request)
+        try:
             return get_response(request)
+        finally:
+            _request.reset(token)
 
     return attribute
-
-
-@contextmanager
-def acting(request: HttpRequest | None) -> Iterator[None]:
-    token = _request.set(request)
-    try:
-        yield
-    finally:
-        _request.reset(token)
 
 
 def connect() -> None:
@@ -79,9 +70,6 @@ def connect() -> None:
         pre_save.connect(_remember, model)
         post_save.connect(_saved, model)
         pre_delete.connect(_deleted, model)
-    user_logged_in.connect(_signed_in)
-    user_logged_out.connect(_signed_out)
-    user_login_failed.connect(_sign_in_failed)
 
 
 def _actor(request: HttpRequest | None) -> str:
@@ -125,18 +113,3 @@ def _deleted(instance: Model, origin: object, **kwargs: Any) -> None:
     team_goes_too = getattr(origin, "model", type(origin)) is Team
     team = None if team_goes_too else _team_of(instance)
     record(Action.DELETED, instance, team=team, changes=_changes(_values(instance), {}))
-
-
-def _signed_in(user: User, **kwargs: Any) -> None:
-    record(Action.SIGNED_IN, user, actor=user.username)
-
-
-def _signed_out(user: User | None, **kwargs: Any) -> None:
-    if user:
-        record(Action.SIGNED_OUT, user)
-
-
-def _sign_in_failed(credentials: Mapping[str, str], **kwargs: Any) -> None:
-    """What was typed as the name is kept only if it is one: it may be a password."""
-    user = User.objects.filter(username=storable(credentials.get("username") or "")).first()
-    record(Action.SIGN_IN_FAILED, user or UNKNOWN_USER, actor="")

@@ -5,37 +5,72 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from decisions.apps import current_books
+from decisions.directory import KnownKey, Snapshot
+from decisions.models import Team
+from decisions.models.keys import KEY_PREFIX
 from decisions.origins import Headers, is_loopback
 from decisions.shapes import Shape
-
-KEY_PREFIX = "laya_"
+from decisions.usage import Account
 
 
 @dataclass(frozen=True)
 class Caller:
-    team: str
+    team: Team  # shared between threads, so only ever read
     shape: Shape
+    key: KnownKey | None = None
+    recorded: bool = True
+
+    @property
+    def account(self) -> Account:
+        return Account(self.team.pk, self.key.public_id if self.key else "")
+
+    @property
+    def key_pk(self) -> int | None:
+        return self.key.pk if self.key else None
 
 
 def authenticate(headers: Headers, address: str | None) -> Caller | None:
     """Called on the event loop for every request, so it must never block."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     token = token.strip(" ") if scheme.lower() == "bearer" else ""
+    caller = _identify(token, headers, address, current_books().snapshot())
+    return caller if caller and caller.team.enabled else None
+
+
+def playground_caller(team: Team) -> Caller:
+    """Experiments count as usage, but would spoil the sample of the team's real traffic."""
+    return Caller(team, Shape.FULL, recorded=False)
+
+
+def anonymous_access() -> bool:
+    """Whether calls without a key are admitted for now, and the first key would end that."""
+    return settings.LAYA_ANONYMOUS == "auto" and _awaits_first_key(current_books().snapshot())
+
+
+def _identify(token: str, headers: Headers, address: str | None, known: Snapshot) -> Caller | None:
     shape = Shape.STRICT if settings.LAYA_JEV_STRICT else Shape.FULL
     # Header values arrive decoded as Latin-1; encoding them again gives the bytes that were sent.
     if settings.LAYA_API_KEY and hmac.compare_digest(token.encode("latin-1"), settings.LAYA_API_KEY.encode()):
-        return Caller("shared-key", shape)
-    if not token.startswith(KEY_PREFIX) and _may_be_anonymous(headers, address):
-        return Caller("anonymous", shape)
+        return Caller(known.built_in(Team.BuiltIn.SHARED_KEY), shape)
+    if token.startswith(KEY_PREFIX):
+        key = known.verify(token)
+        return Caller(known.teams[key.team_id], Shape(key.shape or shape), key) if key else None
+    if _may_be_anonymous(headers, address, known):
+        return Caller(known.built_in(Team.BuiltIn.ANONYMOUS), shape)
     return None
 
 
-def _may_be_anonymous(headers: Headers, address: str | None) -> bool:
+def _may_be_anonymous(headers: Headers, address: str | None, known: Snapshot) -> bool:
     match settings.LAYA_ANONYMOUS:
         case "all":
             return True
         case "loopback":
             return is_loopback(headers, address)
         case "auto":
-            return not settings.LAYA_API_KEY and is_loopback(headers, address)
+            return _awaits_first_key(known) and is_loopback(headers, address)
     return False
+
+
+def _awaits_first_key(known: Snapshot) -> bool:
+    return not settings.LAYA_API_KEY and known.never_had_keys

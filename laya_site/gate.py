@@ -1,4 +1,4 @@
-"""What happens to a request before Django sees it: the key, a slot, then a capped body.
+"""What happens to a request before Django sees it: the key, the team's limits, a slot, then a capped body.
 
 Django would spool any body to disk first, has no lifespan, and never tells a view that its caller has left.
 """
@@ -12,8 +12,11 @@ from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 
 from decisions.api.errors import ApiError, as_api_error, try_later, unauthorized
+from decisions.apps import current_books
 from decisions.callers import authenticate
 from decisions.calls import REQUEST_ID_HEADER, SCOPE_KEY, Call
+from decisions.deciding import note_failure
+from decisions.quotas import Admission, Quotas
 from inference.engine import Engine
 from inference.errors import CallerLeft, quoted
 from laya_site.handlers import PooledHandler, pages
@@ -27,6 +30,8 @@ PROBES = ("/health", "/ready")
 class Gate:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._books = current_books()
+        self._quotas = Quotas(self._books.meter)
         self._free_slots = settings.LAYA_MAX_CONCURRENT
         self._decisions = PooledHandler(settings.LAYA_MAX_CONCURRENT, "decision")
         self._lookups = PooledHandler(2, "lookup")  # threads of their own, so that probes never wait for a slot
@@ -34,6 +39,8 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._engine.start()  # here, because a mounted application gets no lifespan events
+        if not self._books.started:
+            await asyncio.to_thread(self._books.start)
         if scope["type"] == "lifespan":
             await self._lifespan(receive, send)
         elif scope["type"] == "http":
@@ -50,6 +57,7 @@ class Gate:
         await send({"type": "lifespan.startup.complete"})
         await receive()
         await asyncio.to_thread(self._engine.stop)
+        await asyncio.to_thread(self._books.stop)
         await send({"type": "lifespan.shutdown.complete"})
 
     async def _api(self, route: str, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,31 +69,36 @@ class Gate:
                 response = await self._lookups(scope)
             else:
                 response = await self._decide(call, scope, headers, receive)
-        except (ApiError, CallerLeft) as error:
+        except (ApiError, CallerLeft) as cause:
+            error = as_api_error(cause, call.id)
+            note_failure(call, route, error)
             response = _refusal(error, call)
         await send_response(response, send)
         logger.log(
             logging.DEBUG if is_probe else logging.INFO,
             "%s %s %s %d %.1f ms team=%s",
             *(call.id, scope["method"], quoted(route), response.status_code, call.elapsed_ms),
-            call.caller.team if call.caller else "-",
+            call.caller.team.name if call.caller else "-",
         )
 
     async def _decide(self, call: Call, scope: Scope, headers: Mapping[str, str], receive: Receive) -> HttpResponse:
         if call.caller is None:
             raise unauthorized()
-        with self._slot():
+        with self._quotas.admit(call.caller.team) as admission, self._slot(admission):
             body = await read_body(headers, receive)
             disconnect = asyncio.ensure_future(receive())
             disconnect.add_done_callback(lambda _: call.gone.set())
             try:
-                return await self._decisions(scope, body)
+                response = await self._decisions(scope, body)
             finally:
                 disconnect.cancel()
+            admission.refund = response.status_code == 503
+            return response
 
     @contextmanager
-    def _slot(self) -> Iterator[None]:
+    def _slot(self, admission: Admission) -> Iterator[None]:
         if not self._free_slots:
+            admission.refund = True
             raise try_later(503, "server busy, try again later", 1)
         self._free_slots -= 1
         try:

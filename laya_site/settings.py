@@ -1,6 +1,7 @@
 """Every setting comes from the environment, or from `.env` in the working directory."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import django_stubs_ext
@@ -33,6 +34,29 @@ LAYA_ANONYMOUS = env("LAYA_ANONYMOUS", one_of("auto", "loopback", "all", "none")
 LAYA_ALLOWED_HOSTS: list[str] = env("LAYA_ALLOWED_HOSTS", comma_list, [])
 ALLOWED_HOSTS = [".localhost", "127.0.0.1", "[::1]", *LAYA_ALLOWED_HOSTS]
 
+LOGIN_URL, LOGIN_REDIRECT_URL = "admin:login", "admin:index"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = LAYA_ROOT_PATH or "/"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+_validators = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_validators}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": f"{_validators}.UserAttributeSimilarityValidator"},
+    {"NAME": f"{_validators}.CommonPasswordValidator"},
+    {"NAME": f"{_validators}.NumericPasswordValidator"},
+]
+
+# By name and address together, so that a stranger cannot lock an operator out, nor one user a whole office.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = True
+AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_LOCKOUT_TEMPLATE = "admin/lockout.html"
+AXES_USERNAME_CALLABLE = "decisions.sign_ins.lockout_name"
+AXES_DISABLE_ACCESS_LOG = True  # the audit log has the sign-ins
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+
 # Data
 
 LAYA_DATA_DIR = Path(env("LAYA_DATA_DIR", str, user_data_dir("laya-site"))).expanduser()
@@ -44,7 +68,7 @@ DATABASES = {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": LAYA_DATA_DIR / "laya.sqlite3",
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
             "transaction_mode": "IMMEDIATE",
         },
     }
@@ -71,9 +95,11 @@ INSTALLED_APPS = [
     "django.contrib.admin.apps.SimpleAdminConfig",  # the console is a site of its own
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -89,6 +115,7 @@ MIDDLEWARE = [
     "decisions.audit.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 TEMPLATES = [

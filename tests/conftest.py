@@ -1,8 +1,10 @@
 import pytest
+from django.apps import apps
 from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from decisions.books import Books
 from inference.apps import use_engine
 from inference.config import EngineConfig
 from inference.engine import Engine
@@ -11,6 +13,14 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def books():
+    """The process's books for the length of a test. Starting them, as the gate does, needs `transactional_db`."""
+    books = apps.get_app_config("decisions").books = Books()
+    yield books
+    books.stop()
 
 
 @pytest.fixture(scope="session")
@@ -44,6 +54,6 @@ def engine(make_engine):
 
 
 @pytest.fixture
-def api(engine):
+def api(engine, db):
     """A loopback caller of the API, without the gate: `api.post(path, body, "application/json")`."""
     return Client(headers={"host": "localhost"})

@@ -15,3 +15,6 @@ os.environ["LAYA_DATA_DIR"] = _home
 
 with contextlib.chdir(_home):
     from laya_site.settings import *  # noqa: F403
+
+DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # noqa: F405  # a file, which threads can share
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from decisions.api.errors import as_api_error
+from decisions.api.errors import ApiError, as_api_error
 from decisions.callers import Caller, authenticate
 from decisions.calls import REQUEST_ID_HEADER, SCOPE_KEY, Call
 
@@ -39,7 +39,11 @@ class ApiView(APIView):
 
     def handle_exception(self, exc: Exception) -> Response:
         error = as_api_error(exc, self.call.id)
+        self.failed(error)
         return Response({"detail": error.detail}, error.status, headers=error.headers)
+
+    def failed(self, error: ApiError) -> None:
+        """For views that keep a note of their errors."""
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
         response[REQUEST_ID_HEADER] = self.call.id

@@ -9,10 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from decisions.api.base import ApiView
+from decisions.api.errors import ApiError
 from decisions.api.schema import EXAMPLE_STATE, decision_schema, error_responses, response
 from decisions.api.serializers import BatchRequestSerializer, RequestSerializer, SingleRequestSerializer
 from decisions.callers import Caller
-from decisions.deciding import decide
+from decisions.deciding import decide, note_failure
 from decisions.shapes import BatchBody, ResultBody, batch_body, result_body
 from inference.apps import current_engine
 from inference.catalog import DESCRIPTIONS
@@ -32,7 +33,12 @@ class DecisionView(ApiView):
             "Server-Timing": f"inference;dur={outcome.inference_ms:.2f}, queue;dur={outcome.queue_ms:.2f}",
             "X-Inference-Time-Ms": f"{outcome.inference_ms:.2f}",
         }
+        if stand_in := next((result.route.model for result in results if result.route.fallback_from), None):
+            headers["X-Laya-Fallback"] = stand_in
         return Response(body, headers=headers)
+
+    def failed(self, error: ApiError) -> None:
+        note_failure(self.call, self.request.path_info, error)
 
 
 @extend_schema_view(post=decision_schema("decide", ResultBody, state=EXAMPLE_STATE))

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
@@ -99,7 +100,9 @@ class Migration(migrations.Migration):
                 (
                     "question",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="places", to="decisions.askedquestion"
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="places",
+                        to="decisions.askedquestion",
                     ),
                 ),
                 (
@@ -312,7 +315,7 @@ class Migration(migrations.Migration):
                     "question_set",
                     models.ForeignKey(
                         db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.RESTRICT,
                         related_name="records",
                         to="decisions.questionset",
                     ),
@@ -601,7 +604,7 @@ class Migration(migrations.Migration):
                 (
                     "question",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.RESTRICT,
                         related_name="answers",
                         to="decisions.askedquestion",
                     ),

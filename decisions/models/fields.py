@@ -1,11 +1,14 @@
 """Callers' text in a column, on any database."""
 
 import json
+import re
 from typing import Any
 
 from django.db import models
 
 from inference.questions import Json
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class JsonTextField(models.Field[Json, Json]):
@@ -31,4 +34,4 @@ class JsonTextField(models.Field[Json, Json]):
 
 def storable(text: str, most: int | None = None) -> str:
     """For a plain text column, where PostgreSQL refuses NUL and SQLite stops reading at it."""
-    return text[:most].replace("\0", "\ufffd")
+    return _UNSTORABLE.sub("\ufffd", text[:most])

@@ -60,7 +60,7 @@ class QuestionSet(models.Model):
 
 class SetMember(models.Model):
     question_set = models.ForeignKey(QuestionSet, models.CASCADE, related_name="members")
-    question = models.ForeignKey(AskedQuestion, models.CASCADE, related_name="places")
+    question = models.ForeignKey(AskedQuestion, models.RESTRICT, related_name="places")
     position = models.PositiveSmallIntegerField()
 
     class Meta:

@@ -34,6 +34,8 @@ def folded(words: str) -> str:
 
 
 class Gate(models.TextChoices):
+    """From best to worst."""
+
     NONE = "", "No threshold"
     PASSED = "passed"
     UNEVALUATED = "unevaluated"
@@ -69,7 +71,7 @@ class Record(models.Model):
     # An index of their own would draw SQLite's planner away from those below.
     team = models.ForeignKey(Team, models.CASCADE, related_name="records", db_index=False)
     key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="records", db_index=False)
-    question_set = models.ForeignKey(QuestionSet, models.CASCADE, related_name="records", db_index=False)
+    question_set = models.ForeignKey(QuestionSet, models.RESTRICT, related_name="records", db_index=False)
 
     sampled = models.BooleanField("in the random sample", default=False)
     sample_rate = models.FloatField(default=0.0, help_text="The chance that it had of being in the random sample.")
@@ -112,6 +114,11 @@ class Record(models.Model):
         """Never the text: this is what logs and confirmation pages show."""
         return f"{self.request_id} #{self.position + 1}" if self.position else self.request_id
 
+    def drop_text(self, why: Text) -> None:
+        self.text, self.state, self.search_text = why, None, ""
+        if detection := self.routing.get("detection"):
+            detection["mixed_segment"] = None
+
     @property
     def parts(self) -> tuple[str, str, str]:
         """The stored text: what was cut from its start, what every question read, and what was cut from its end."""
@@ -125,7 +132,7 @@ class RecordedAnswer(models.Model):
 
     record = models.ForeignKey(Record, models.CASCADE, related_name="answers")
     team = models.ForeignKey(Team, models.CASCADE, related_name="answers", db_index=False)
-    question = models.ForeignKey(AskedQuestion, models.CASCADE, related_name="answers")
+    question = models.ForeignKey(AskedQuestion, models.RESTRICT, related_name="answers")
     position = models.PositiveSmallIntegerField(help_text="The question's index in its request.")
 
     logits = JsonTextField()

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management import BaseCommand, CommandError, call_command
+
+from decisions.models import Team
+
+
+class DataCommand(BaseCommand):
+    """Works before the server's first start, and reports invalid values in a sentence."""
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        call_command("migrate", interactive=False, verbosity=0)
+        try:
+            return super().execute(*args, **options)
+        except ValidationError as error:
+            by_field = getattr(error, "message_dict", {})
+            faults = [f"{field}: {' '.join(messages)}" for field, messages in by_field.items()]
+            raise CommandError(" ".join(faults or error.messages)) from None
+
+
+def team_named(name: str) -> Team:
+    if team := Team.objects.filter(name=name).first():
+        return team
+    raise CommandError(f"There is no team named {name!r}. `create_team` makes one.")

@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from datetime import datetime
+from typing import Any
+
+from decisions.management.base import DataCommand, team_named
+from decisions.models import ApiKey
+
+
+class Command(DataCommand):
+    help = "List keys, with tabs between the columns. Times are in UTC."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("team", nargs="?", help="only this team's")
+
+    def handle(self, *args: Any, team: str | None, **options: Any) -> str:
+        keys = ApiKey.objects.filter(team=team_named(team)) if team else ApiKey.objects.all()
+        rows = [
+            (key.public_id, key.team.name, key.name, key.status.value, _time(key.expires), _time(key.last_used))
+            for key in keys.select_related("team").order_by("team__name", "created")
+        ]
+        return "\n".join(map("\t".join, [("ID", "TEAM", "NAME", "STATUS", "EXPIRES", "LAST USED"), *rows]))
+
+
+def _time(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else "never"

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from decisions import keys
+from decisions.management.base import DataCommand
+from decisions.models import ApiKey
+
+
+class Command(DataCommand):
+    help = "Revoke a key. Running servers refuse it within two seconds."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("id", help="as `list_keys` shows it, or the whole key")
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        key = ApiKey.objects.filter(public_id=keys.public_id(options["id"])).first()
+        if key is None:
+            raise CommandError("No key has that id. `list_keys` shows them.")
+        keys.revoke(key)
+        return f"Revoked {key} of the team {key.team}."

@@ -1,0 +1,116 @@
+"""From a result to the rows that will hold it. Nothing here touches the database."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from decisions.models import Record, RecordedAnswer, Team
+from decisions.models.records import Gate, folded
+from decisions.records.masking import Masked
+from decisions.reviews import draw_rank
+from decisions.shapes import result_body
+from inference.answers import Abstention, Answer
+from inference.language import named_language
+from inference.questions import DecisionRequest, Json, text
+from inference.results import Outcome, Result
+
+CONTROLS = [field.name for field in fields(DecisionRequest) if field.name not in ("states", "questions")]
+LONGEST_CONTROL = 200
+
+
+@dataclass(frozen=True)
+class Draft:
+    request: DecisionRequest
+    record: Record
+    answers: list[RecordedAnswer]
+
+
+def due_drafts(team: Team, request: DecisionRequest, outcome: Outcome, **columns: Any) -> list[Draft]:
+    """The draw for the sample sees nothing of the outcome, so statistics on the sample hold for all traffic."""
+    drafts, rate = [], team.effective_sample_rate
+    columns |= {"sample_rate": rate, "inference_ms": outcome.inference_ms, "queue_ms": outcome.queue_ms}
+    for position, result in enumerate(outcome.results):
+        sampled = random.random() < rate
+        abstained = any(answer.abstention is Abstention.ABSTAINED for answer in result.answers.values())
+        if sampled or (abstained and random.random() < team.abstention_rate):
+            drafts.append(draft(team, request, position, result, sampled=sampled, **columns))
+    return drafts
+
+
+def draft(team: Team, request: DecisionRequest, position: int, result: Result, **columns: Any) -> Draft:
+    """`columns` are further fields of the record."""
+    body = result_body(replace(result, answers={}))
+    gates = [Gate(answer.abstention or "") for answer in result.answers.values()]
+    record = Record(
+        team=team,
+        position=position,
+        checkpoint=result.route.model,
+        fallback_from=result.route.fallback_from or "",
+        revision=result.revision,
+        precision=result.precision,
+        language=_language(request, result),
+        gate=max(gates, key=list(Gate).index, default=Gate.NONE),
+        confidence=min((answer.answer_confidence for answer in result.answers.values()), default=None),
+        truncated=bool(result.usage.truncated_questions),
+        controls=_controls(request),
+        routing=body["routing"],
+        usage=body["usage"],
+        **columns,
+    )
+    _add_text(record, request.states[position], result)
+    answers = [_answer(record, index, answer) for index, answer in enumerate(result.answers.values())]
+    return Draft(request, record, answers)
+
+
+def _language(request: DecisionRequest, result: Result) -> str:
+    if detection := result.route.detection:
+        return detection.language or ""
+    stated = (named_language(code) for code in (request.lang, request.lang_guess) if code)
+    return next(filter(None, stated), "")
+
+
+def _controls(request: DecisionRequest) -> dict[str, Json]:
+    values = {name: value for name in CONTROLS if (value := getattr(request, name)) is not None}
+    return {name: value[:LONGEST_CONTROL] if isinstance(value, str) else value for name, value in values.items()}
+
+
+def _add_text(record: Record, state: Json, result: Result) -> None:
+    if record.team.text_mode == Team.TextMode.NONE:
+        record.drop_text(Record.Text.NONE)
+        return
+    span = result.usage.read_span and result.usage.read_span()
+    if record.team.text_mode == Team.TextMode.MASKED and (masked := Masked(state)).changed:
+        record.text, state, span = Record.Text.MASKED, masked.state, span and masked.span(*span)
+        if (detection := record.routing["detection"]) and detection["mixed_segment"]:
+            detection["mixed_segment"] = masked.excerpt(detection["mixed_segment"])
+    record.state, record.search_text = state, folded(" ".join(_words(state)))
+    record.read_start, record.read_end = span or (None, None)
+
+
+def _words(value: Json) -> Iterator[str]:
+    """Keys and values as people read them, without JSON's escapes."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _words(item)
+    else:
+        yield text(value)
+
+
+def _answer(record: Record, position: int, answer: Answer) -> RecordedAnswer:
+    gate = Gate(answer.abstention or "")
+    rank = draw_rank(record, gate)
+    return RecordedAnswer(
+        team_id=record.team_id,
+        position=position,
+        logits=answer.logits,
+        temperature=answer.temperature,
+        act_probability=answer.act_probability,
+        tournament=answer.tournament and asdict(answer.tournament),
+        threshold=answer.threshold,
+        winner=answer.winner,
+        confidence=answer.answer_confidence,
+        gate=gate,
+        queued=rank is not None,
+        rank=rank,
+    )

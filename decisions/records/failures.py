@@ -1,0 +1,45 @@
+"""Refused and failed requests: noted in memory, and saved about once a second."""
+
+import threading
+from collections import Counter, deque
+from datetime import datetime
+
+from decisions.models import ApiKey, FailedRequest, Team
+from decisions.models.fields import storable
+from decisions.records.masking import Masked
+
+MOST_PER_MINUTE = 60  # for each team, so that one flood hides nobody else's failures
+MOST_UNSAVED = 10_000
+LONGEST_ROUTE, LONGEST_REASON = 80, 400
+
+
+class Failures:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._unsaved: deque[FailedRequest] = deque(maxlen=MOST_UNSAVED)
+        self._minute: datetime | None = None
+        self._noted: Counter[int | None] = Counter()
+
+    def note(self, failure: FailedRequest) -> None:
+        with self._lock:
+            if (minute := failure.created.replace(second=0, microsecond=0)) != self._minute:
+                self._minute, self._noted = minute, Counter()
+            self._noted[failure.team_id] += 1
+            if self._noted[failure.team_id] <= MOST_PER_MINUTE:
+                failure.route = storable(Masked(failure.route[:LONGEST_ROUTE]).state, LONGEST_ROUTE)
+                failure.reason = storable(failure.reason, LONGEST_REASON)
+                self._unsaved.append(failure)
+
+    def flush(self) -> None:
+        with self._lock:
+            saving, self._unsaved = self._unsaved, deque(maxlen=MOST_UNSAVED)
+        if not saving:
+            return
+        try:
+            teams = {None, *Team.objects.values_list("pk", flat=True)}
+            keys = {None, *ApiKey.objects.values_list("pk", flat=True)}
+            FailedRequest.objects.bulk_create(f for f in saving if f.team_id in teams and f.key_id in keys)
+        except Exception:
+            with self._lock:
+                self._unsaved.extend(saving)
+            raise
