@@ -1,0 +1,22 @@
+"""The console: its sections, in the order of their tabs."""
+
+from django.contrib.auth.models import User
+
+from decisions.admin import audit, failures, home, keys, playground, records, review, roles, teams, usage, users
+from decisions.admin.scoping import Rank
+from decisions.admin.site import console
+from decisions.models import ApiKey, AuditEntry, FailedRequest, Membership, Record, Team
+
+console.add_page("Home", "", "index", home.home, Rank.SIGNED_IN)
+console.add_page("Review", "review/", "review", review.review, Rank.REVIEWER)
+console.add_model("Records", Record, records.RecordAdmin)
+console.add_page("Playground", "playground/", "playground", playground.playground, Rank.REVIEWER)
+console.add_model("Failed requests", FailedRequest, failures.FailureAdmin)
+console.add_page("Usage", "usage/", "usage", usage.usage, Rank.LEAD)
+console.add_model("API keys", ApiKey, keys.KeyAdmin)
+console.add_model("Teams", Team, teams.TeamAdmin)
+console.add_model("Users", User, users.UserAdmin)
+console.add_model("Roles", Membership, roles.RoleAdmin)
+console.add_model("Audit log", AuditEntry, audit.AuditAdmin)
+
+__all__ = ["console"]

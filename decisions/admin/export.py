@@ -1,0 +1,68 @@
+"""Records as CSV, a row for each answer, in constant memory."""
+
+import csv
+import io
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+
+from decisions.admin.paging import Place, page_of
+from decisions.models import Record, RecordedAnswer
+from decisions.spreadsheets import as_cell
+from inference.questions import text
+
+BATCH = 200
+RECORD_COLUMNS = ("request_id", "position", "team", "checkpoint", "revision", "language", "sampled", "sample_rate")
+COLUMNS = (
+    *("time", *RECORD_COLUMNS, "truncated", "text", "state"),
+    *("question", "answer", "confidence", "outcome", "expected", "reviewer", "wrong_checkpoint", "note"),
+)
+
+
+def csv_response(records: QuerySet[Record]) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        _chunks(records.prefetch_related("team", "question_set", "answers__question", "answers__reviewer")),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="records-{timezone.now():%Y-%m-%d}.csv"'},
+    )
+
+
+async def _chunks(records: QuerySet[Record]) -> AsyncIterator[str]:
+    """Asynchronous, because under ASGI Django reads any other iterator to its end before sending a byte."""
+
+    def batch(start: Place | None) -> tuple[str, Place | None]:
+        found = page_of(records, start, BATCH)
+        return _lines(row for record in found.rows for row in _rows(record)), found.rest
+
+    yield "\ufeff" + _lines([COLUMNS])  # without the mark, Excel does not read UTF-8
+    start = None
+    while True:
+        lines, start = await sync_to_async(batch)(start)
+        yield lines
+        if start is None:
+            return
+
+
+def _rows(record: Record) -> Iterator[list[Any]]:
+    shared = [record.created.isoformat(), *(getattr(record, column) for column in RECORD_COLUMNS)]
+    shared += [record.truncated, record.text, "" if record.state is None else text(record.state)]
+    for answer in record.answers.all() or [None]:
+        row = shared + (_answer_cells(answer) if answer else [])
+        yield row + [""] * (len(COLUMNS) - len(row))
+
+
+def _answer_cells(answer: RecordedAnswer) -> list[Any]:
+    keys = answer.question.typed.keys
+    expected = "" if answer.expected is None else keys[answer.expected]
+    review = [expected, answer.reviewer or "", answer.wrong_checkpoint, answer.note]
+    return [answer.name, keys[answer.winner], answer.confidence, answer.gate, *review]
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    lines = io.StringIO()
+    csv.writer(lines, quoting=csv.QUOTE_ALL).writerows([as_cell(str(value)) for value in row] for row in rows)
+    return lines.getvalue()

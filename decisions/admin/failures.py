@@ -1,0 +1,35 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from decisions.admin.feeds import FeedAdmin, FeedFilters
+from decisions.admin.forms import search_field
+from decisions.admin.scoping import Rank
+from decisions.models import FailedRequest
+
+
+class FailureFilters(FeedFilters):
+    lookups = FeedFilters.lookups | {"q": "request_id", "status": "status"}
+    field_order = ["q", "team", "status"]
+
+    q = search_field("req_…", "Request id")
+    status = forms.IntegerField(required=False, min_value=400, max_value=599)
+
+
+class FailureAdmin(FeedAdmin[FailedRequest]):
+    viewers = Rank.REVIEWER
+    filters, template, prefetched = FailureFilters, "failures", ("team", "key")
+    intro = (
+        "Requests that were refused or failed, without their bodies. "
+        "Only so many are kept each minute, but usage counts every one of a team's."
+    )
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        """Its row in the list says all there is."""
+        query = {"q": self.find(request, object_id).request_id}
+        return redirect(reverse("admin:decisions_failedrequest_changelist", query=query))

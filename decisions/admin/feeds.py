@@ -1,0 +1,56 @@
+"""Read-only lists that grow without end: a bar of filters over pages that are never counted."""
+
+from datetime import time
+from typing import Any, ClassVar
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
+
+from decisions.admin.base import ConsoleAdmin
+from decisions.admin.forms import DayField, TeamForm
+from decisions.admin.paging import Page, Place, page_of
+from decisions.admin.scoping import M, teams_of
+from decisions.admin.site import page
+
+
+class FeedFilters(TeamForm):
+    lookups: ClassVar[dict[str, str]] = {"team": "team", "since": "created__gte", "until": "created__lte"}
+
+    since = DayField("From (UTC)", time.min)
+    until = DayField("To", time.max)
+    before = forms.DateTimeField(required=False, widget=forms.HiddenInput)
+    before_id = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+
+    @property
+    def start(self) -> Place | None:
+        return Place(self.given["before"], self.given.get("before_id", 0)) if "before" in self.given else None
+
+    def narrow(self, rows: Any) -> Any:
+        return rows.filter(**{lookup: self.given[name] for name, lookup in self.lookups.items() if name in self.given})
+
+    def page(self, rows: QuerySet[M]) -> Page[M]:
+        return page_of(self.narrow(rows), self.start)
+
+
+class FeedAdmin(ConsoleAdmin[M]):
+    filters: ClassVar[type[FeedFilters]]
+    template: ClassVar[str]
+    prefetched: ClassVar[tuple[str, ...]] = ("team",)
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        form = self.read_filters(request, request.GET)
+        rows = self.get_queryset(request).prefetch_related(*self.prefetched)
+        found = form.page(rows) if form.is_valid() else Page([])
+        context = {"form": form, "page": found, "filtered": any(request.GET.values()), "intro": self.intro}
+        return page(request, self.template, self.heading, **context, **extra_context or {})
+
+    def read_filters(self, request: HttpRequest, data: QueryDict) -> FeedFilters:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return self.filters(data, teams_of(request, self.viewers))

@@ -1,0 +1,42 @@
+"""Fields that several pages use."""
+
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from decisions.models import Team
+
+
+class TeamForm(forms.Form):
+    """Its `team` offers only the given teams."""
+
+    team: forms.Field = forms.ModelChoiceField(Team.objects.none(), required=False, empty_label="All teams")
+
+    def __init__(self, data: Any, teams: QuerySet[Team], **kwargs: Any) -> None:
+        super().__init__(data, label_suffix="", **kwargs)
+        self.teams = self.fields["team"].queryset = teams  # type: ignore[attr-defined]
+
+    def chosen_teams(self) -> list[Team]:
+        """None at all if the form is invalid."""
+        if not self.is_valid():
+            return []
+        return [self.cleaned_data["team"]] if self.cleaned_data["team"] else list(self.teams)
+
+
+class DayField(forms.DateField):
+    """A day, cleaned to one of its moments in UTC."""
+
+    def __init__(self, label: str, moment: time, required: bool = False) -> None:
+        super().__init__(label=label, required=required, widget=forms.DateInput({"type": "date"}))
+        self._moment = moment
+
+    def clean(self, value: Any) -> datetime | None:
+        day: date | None = super().clean(value)
+        return datetime.combine(day, self._moment, UTC) if day else None
+
+
+def search_field(placeholder: str, label: str = "Search") -> forms.CharField:
+    widget = forms.SearchInput({"placeholder": placeholder, "aria-keyshortcuts": "/", "autocomplete": "off"})
+    return forms.CharField(label=label, required=False, max_length=500, widget=widget)

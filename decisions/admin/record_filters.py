@@ -1,0 +1,96 @@
+"""The record list's filters. Their choices come from small tables, never from the records."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.text import Truncator
+
+from decisions.admin.feeds import FeedFilters
+from decisions.admin.forms import search_field
+from decisions.admin.paging import Page, page_of, searched_page
+from decisions.models import AskedQuestion, RecordedAnswer, SeenRoute, Team
+from decisions.models.records import Gate
+
+MOST_QUESTIONS_OFFERED = 200
+
+_flagged = RecordedAnswer.objects.filter(reviewer__isnull=False, wrong_checkpoint=True)
+KINDS = {
+    "sampled": ("Random sample", Q(sampled=True)),
+    "truncated": ("Cut to fit", Q(truncated=True)),
+    "reviewed": ("Reviewed", Q(reviewed=True)),
+    "unreviewed": ("Not reviewed", Q(reviewed=False)),
+    "wrong_checkpoint": ("Wrong checkpoint", Q(pk__in=_flagged.values("record"))),
+}
+
+
+class QuestionField(forms.ModelChoiceField[AskedQuestion]):
+    """Offers the newest of the teams' questions, since callers can make up any number, and accepts all of them."""
+
+    def offer(self, teams: QuerySet[Team], chosen: str) -> None:
+        self.queryset = questions = AskedQuestion.objects.filter(team__in=teams)
+        offered = list(questions.order_by("-id")[:MOST_QUESTIONS_OFFERED])
+        offered += questions.filter(pk=chosen).exclude(pk__in=[q.pk for q in offered]) if chosen.isdecimal() else []
+        names = {team.pk: team.name for team in teams}
+        by_team: dict[str, list[tuple[int, str]]] = {}
+        for question in sorted(offered, key=lambda question: (names[question.team_id], question.name)):
+            label = Truncator(f"{question.name}: {question.content['instructions']}").chars(60)
+            by_team.setdefault(names[question.team_id], []).append((question.pk, label))
+        self.widget.choices = [("", "Any"), *by_team.items()]
+
+
+def _confidence(label: str) -> forms.FloatField:
+    widget = forms.NumberInput({"step": "any", "placeholder": "0 to 1"})
+    return forms.FloatField(label=label, required=False, min_value=0, max_value=1, widget=widget)
+
+
+class RecordFilters(FeedFilters):
+    lookups = FeedFilters.lookups | {
+        "checkpoint": "checkpoint",
+        "language": "language",
+        "least": "confidence__gte",
+        "most": "confidence__lte",
+    }
+    field_order = ["q", "team", "checkpoint", "language", "question", "outcome", "kind", "least", "most"]
+
+    q = search_field("A request id, or words from the state")
+    checkpoint = forms.ChoiceField(required=False)
+    language = forms.ChoiceField(required=False)
+    question = QuestionField(None, required=False)
+    outcome = forms.ChoiceField(
+        required=False, choices={"": "Any"} | {gate.name.lower(): gate.label for gate in reversed(Gate)}
+    )
+    kind = forms.ChoiceField(
+        label="Only", required=False, choices={"": "Any"} | {name: label for name, (label, _) in KINDS.items()}
+    )
+    least = _confidence("Confidence from")
+    most = _confidence("Confidence to")
+
+    def __init__(self, data: Any, teams: QuerySet[Team]) -> None:
+        super().__init__(data, teams)
+        fields: dict[str, Any] = self.fields
+        fields["question"].offer(teams, data.get("question", ""))
+        for name in "checkpoint", "language":
+            seen = set(SeenRoute.objects.filter(team__in=teams).values_list(name, flat=True)) - {""}
+            fields[name].choices = [("", "Any"), *((value, value) for value in sorted(seen))]
+
+    def narrow(self, rows: Any) -> Any:
+        """By all but the search, which `page` and `matching` add."""
+        rows, given = super().narrow(rows), self.given
+        if "question" in given:
+            rows = rows.asking(given["question"])
+        if "outcome" in given:
+            rows = rows.filter(gate=Gate[given["outcome"].upper()])
+        return rows.filter(KINDS[given["kind"]][1]) if "kind" in given else rows
+
+    def matching(self, rows: Any) -> Any:
+        rows = self.narrow(rows)
+        return rows.search(self.given["q"]) if "q" in self.given else rows
+
+    def page(self, rows: Any) -> Page[Any]:
+        rows, term = self.narrow(rows), self.given.get("q")
+        if not term:
+            return page_of(rows, self.start)
+        if (by_id := rows.filter(request_id=term)).exists():
+            return page_of(by_id, self.start)
+        return searched_page(rows, self.start, lambda window: window.containing(term))

@@ -1,0 +1,57 @@
+"""The record list and the record page."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
+from django.shortcuts import redirect
+from django.urls import URLPattern
+
+from decisions import audit
+from decisions.admin import erasing
+from decisions.admin.export import csv_response
+from decisions.admin.feeds import FeedAdmin
+from decisions.admin.record_filters import RecordFilters
+from decisions.admin.scoping import Rank
+from decisions.admin.site import page
+from decisions.models import Record
+from decisions.records.retention import erase
+
+
+class RecordAdmin(FeedAdmin[Record]):
+    viewers, deleters = Rank.REVIEWER, Rank.OPERATOR
+    filters, template = RecordFilters, "records"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("export/", self.export_view), self.route("erase/", self.erase_view), *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        return super().changelist_view(request, {"may_erase": self.has_delete_permission(request)})
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        record = self.find(request, object_id)
+        answers = record.answers.select_related("question", "reviewer")
+        may_erase = self.has_delete_permission(request)
+        return page(request, "record", str(record), record=record, answers=answers, may_erase=may_erase)
+
+    def export_view(self, request: HttpRequest) -> HttpResponseBase:
+        form = self.read_filters(request, request.GET)
+        if request.method != "POST":  # another site's link must not put an export in the log under this user's name
+            return HttpResponseNotAllowed(["POST"])
+        if not form.is_valid() or not isinstance(form, RecordFilters):
+            return redirect(f"{self.url('changelist')}?{request.GET.urlencode()}")
+        records = form.matching(self.get_queryset(request))
+        filters = [str(field.label) for field in form.visible_fields() if field.name in form.given]  # never a search
+        details = {"count": records.count(), "filtered by": ", ".join(filters) or "nothing"}
+        audit.record(audit.Action.EXPORTED, "records", team=form.cleaned_data["team"], **details)
+        return csv_response(records)
+
+    def erase_view(self, request: HttpRequest) -> HttpResponse:
+        return erasing.find_and_erase(request, self)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        return [f"{record}, with its answers and reviews" for record in objs], {"records": 1}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Record) -> None:
+        erase(Record.objects.filter(pk=obj.pk))

@@ -1,0 +1,36 @@
+"""Who has which role in which team. A lead gives and takes the reviewer's role only."""
+
+from typing import Any
+
+from django.http import HttpRequest
+
+from decisions.admin.base import ConsoleAdmin, TeamFilter
+from decisions.admin.scoping import Rank, holds
+from decisions.models import Membership
+
+Role = Membership.Role
+
+
+def grantable_roles(request: HttpRequest) -> dict[str, str]:
+    return {role.value: role.label for role in Role if role == Role.REVIEWER or holds(request, Rank.OPERATOR)}
+
+
+class RoleAdmin(ConsoleAdmin[Membership]):
+    viewers = creators = deleters = Rank.LEAD
+    editors = Rank.OPERATOR
+    intro = "A user can have a role in several teams. To bring in somebody new, add a user."
+    when_empty = "Operators need no role. Give one to each team lead and reviewer."
+
+    fields = list_display = ("user", "team", "role")
+    list_filter = (TeamFilter,)
+    search_fields = ("user__username",)
+    ordering = ("team__name", "role", "user__username")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Membership | None = None) -> tuple[str, ...]:
+        return ("user", "team") if obj else ()
+
+    def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return super().formfield_for_choice_field(db_field, request, choices=grantable_roles(request), **kwargs)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Membership | None = None) -> bool:
+        return (obj is None or obj.role in grantable_roles(request)) and super().has_delete_permission(request, obj)

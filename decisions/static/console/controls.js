@@ -1,0 +1,39 @@
+// Small behaviours that any page can ask for with an attribute.
+
+// data-copy="ID": copies that element's text.
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.addEventListener("click", async () => {
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    // Browsers offer the clipboard only over HTTPS and on localhost.
+    await navigator.clipboard?.writeText(source.textContent);
+    button.textContent = navigator.clipboard ? "Copied" : "Selected: press Ctrl+C";
+  });
+}
+
+// data-once="URL": a secret. Going back cannot show it again, and reloading opens URL instead of making another.
+for (const secret of document.querySelectorAll("[data-once]")) {
+  history.replaceState(null, "", secret.dataset.once);
+  addEventListener("pagehide", () => secret.remove());
+}
+
+// data-live: a form that is sent as soon as one of its menus changes.
+for (const menu of document.querySelectorAll("form[data-live] select")) {
+  menu.addEventListener("change", () => menu.form.requestSubmit());
+}
+
+// aria-keyshortcuts: the key presses that button or link, or moves to that field.
+document.addEventListener("keydown", (event) => {
+  const command = event.ctrlKey || event.metaKey;
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+  if (event.key === "Escape" && typing) event.target.blur();
+  if (event.repeat || event.altKey || (typing && !command)) return;
+  const pressed = `${command ? "Control+" : ""}${event.key}`.toLowerCase();
+  const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
+    (element) => element.getAttribute("aria-keyshortcuts").toLowerCase() === pressed,
+  );
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("a, button, [type=checkbox]")) target.click();
+  else target.focus();
+});

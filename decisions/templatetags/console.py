@@ -1,0 +1,45 @@
+"""How the console writes numbers, times and JSON."""
+
+import json
+from datetime import datetime
+
+from django import template
+
+from inference.questions import Json
+
+register = template.Library()
+
+NOTHING = "—"
+
+
+@register.filter
+def count(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+@register.filter
+def milliseconds(duration: float | None) -> str:
+    if duration is None:
+        return NOTHING
+    return f"{duration:.2g} ms" if duration < 10 else f"{duration:,.0f} ms"
+
+
+@register.filter
+def moment(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S}" if time else ""
+
+
+@register.filter
+def pretty(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@register.filter
+def entries(mapping: dict[str, Json]) -> list[tuple[str, Json]]:
+    """In a template, `mapping.items` would give the value of a caller's key called "items"."""
+    return list(mapping.items())

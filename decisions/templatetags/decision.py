@@ -1,0 +1,69 @@
+"""A decision's state and answers, shown the same way on every page."""
+
+import re
+from typing import Any, NamedTuple
+
+from django import template
+
+from decisions.models import Record
+from decisions.templatetags.console import pretty
+from inference.answers import Answer
+from inference.questions import Question, QuestionType, text
+
+register = template.Library()
+
+MOST_BARS = 8
+EXCERPT = 200
+
+
+class Choice(NamedTuple):
+    name: str
+    description: str
+
+
+@register.filter
+def choices(question: Question) -> list[Choice]:
+    """A level is known by its words: its index would clash with the digit that picks it."""
+    if question.type is QuestionType.SCORE:
+        return [Choice(level.description, "") for level in question.options]
+    return [Choice(text(option.label), option.description) for option in question.options]
+
+
+@register.filter
+def option(question: Question, index: int) -> str:
+    return choices(question)[index].name
+
+
+@register.filter
+def excerpt(record: Record) -> str:
+    return "" if record.state is None else text(record.state)[:EXCERPT]
+
+
+@register.inclusion_tag("console/parts/state.html")
+def state(record: Record) -> dict[str, Any]:
+    structured = record.state is not None and not isinstance(record.state, str)
+    before, read, after = _indented(record) if structured else record.parts
+    return {"record": record, "structured": structured, "before": before, "read": read, "after": after}
+
+
+@register.inclusion_tag("console/parts/bars.html")
+def bars(answer: Answer) -> dict[str, Any]:
+    rows = [
+        {"choice": choice, "probability": p, "width": f"{100 * p:.1f}", "winner": index == answer.winner}
+        for index, (choice, p) in enumerate(zip(choices(answer.question), answer.probabilities, strict=True))
+    ]
+    if answer.question.type is QuestionType.CHOICE:
+        rows.sort(key=lambda row: row["probability"], reverse=True)  # type: ignore[arg-type,return-value]
+        groups = [rows[:MOST_BARS], rows[MOST_BARS:]]
+    else:
+        groups = [rows, []]
+    threshold = None if answer.threshold is None else f"{100 * answer.threshold:.1f}"
+    return {"likeliest": groups[0], "others": groups[1], "threshold": threshold}
+
+
+def _indented(record: Record) -> tuple[str, str, str]:
+    """Indenting adds only white space, so a cut stays behind the same number of other characters."""
+    whole, (before, read, after) = pretty(record.state), record.parts
+    ends = [0, *(sign.end() for sign in re.finditer(r"\S", whole))]
+    start, end = (ends[len(re.findall(r"\S", part))] for part in (before, before + read))
+    return (whole[:start], whole[start:end], whole[end:]) if after else (whole[:start], whole[start:], "")
