@@ -70,7 +70,7 @@ def make_draft(
     route = Route(checkpoint, "convaiinnovations/laya", detection.reason, detection, fallback_from=fallback_from)
     usage = Usage(83, 12, 5, tuple(questions), read_span=lambda: read_span) if read_span else Usage(83, 12)
     sampled = columns.pop("sampled", True)
-    made = draft(team, request, 0, Result(route, answers, usage, "0123456789ab", "fp32"), sampled=sampled)
+    made = draft(team, request, state, Result(route, answers, usage, "0123456789ab", "fp32"), sampled=sampled)
     defaults = {"request_id": f"req_{secrets.token_hex(12)}", "sample_rate": team.effective_sample_rate}
     for name, value in (defaults | columns).items():
         setattr(made.record, name, value)

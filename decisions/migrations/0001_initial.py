@@ -181,10 +181,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="From 0 to 1, for requests that send none. Less confident answers are marked as abstained.",
                         null=True,
-                        validators=[
-                            django.core.validators.MinValueValidator(0.0),
-                            django.core.validators.MaxValueValidator(1.0),
-                        ],
+                        validators=[decisions.models.teams.validate_fraction],
                         verbose_name="default min_confidence",
                     ),
                 ),
@@ -194,10 +191,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="The share of decisions stored at random, from 0 (none) to 1 (all). Blank for the server's default.",
                         null=True,
-                        validators=[
-                            django.core.validators.MinValueValidator(0.0),
-                            django.core.validators.MaxValueValidator(1.0),
-                        ],
+                        validators=[decisions.models.teams.validate_fraction],
                     ),
                 ),
                 (
@@ -205,10 +199,7 @@ class Migration(migrations.Migration):
                     models.FloatField(
                         default=1.0,
                         help_text="For decisions with an abstention that the random sample missed, from 0 (none) to 1 (all).",
-                        validators=[
-                            django.core.validators.MinValueValidator(0.0),
-                            django.core.validators.MaxValueValidator(1.0),
-                        ],
+                        validators=[decisions.models.teams.validate_fraction],
                         verbose_name="share of abstentions stored",
                     ),
                 ),

@@ -25,7 +25,7 @@ class JsonTextField(models.Field[Json, Json]):
     def from_db_value(self, value: str | None, *args: Any) -> Json:
         return None if value is None else json.loads(value)
 
-    def to_python(self, value: str | None) -> Json:
+    def to_python(self, value: Any) -> Json:
         return self.from_db_value(value)
 
     def value_to_string(self, obj: models.Model) -> str:

@@ -1,10 +1,15 @@
 from django.conf import settings
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
 DEFAULT_SAMPLE_RATE = 0.1
-FRACTION = [MinValueValidator(0.0), MaxValueValidator(1.0)]
 ONE_LINE = RegexValidator(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "Use one line of plain text.", inverse_match=True)
+
+
+def validate_fraction(value: float) -> None:
+    if not 0 <= value <= 1:  # which NaN is not, though it passes Django's own bounds
+        raise ValidationError("Enter a number from 0 to 1.")
 
 
 def default_in_flight() -> int:
@@ -49,20 +54,20 @@ class Team(models.Model):
         "default min_confidence",
         null=True,
         blank=True,
-        validators=FRACTION,
+        validators=[validate_fraction],
         help_text="From 0 to 1, for requests that send none. Less confident answers are marked as abstained.",
     )
 
     sample_rate = models.FloatField(
         null=True,
         blank=True,
-        validators=FRACTION,
+        validators=[validate_fraction],
         help_text="The share of decisions stored at random, from 0 (none) to 1 (all). Blank for the server's default.",
     )
     abstention_rate = models.FloatField(
         "share of abstentions stored",
         default=1.0,
-        validators=FRACTION,
+        validators=[validate_fraction],
         help_text="For decisions with an abstention that the random sample missed, from 0 (none) to 1 (all).",
     )
     text_mode = models.CharField(

@@ -30,21 +30,21 @@ def due_drafts(team: Team, request: DecisionRequest, outcome: Outcome, **columns
     """The draw for the sample sees nothing of the outcome, so statistics on the sample hold for all traffic."""
     drafts, rate = [], team.effective_sample_rate
     columns |= {"sample_rate": rate, "inference_ms": outcome.inference_ms, "queue_ms": outcome.queue_ms}
-    for position, result in enumerate(outcome.results):
+    asked = replace(request, states=())  # drafts may have to wait, and need not keep the whole batch in memory
+    for position, (state, result) in enumerate(zip(request.states, outcome.results, strict=True)):
         sampled = random.random() < rate
         abstained = any(answer.abstention is Abstention.ABSTAINED for answer in result.answers.values())
         if sampled or (abstained and random.random() < team.abstention_rate):
-            drafts.append(draft(team, request, position, result, sampled=sampled, **columns))
+            drafts.append(draft(team, asked, state, result, position=position, sampled=sampled, **columns))
     return drafts
 
 
-def draft(team: Team, request: DecisionRequest, position: int, result: Result, **columns: Any) -> Draft:
+def draft(team: Team, request: DecisionRequest, state: Json, result: Result, **columns: Any) -> Draft:
     """`columns` are further fields of the record."""
     body = result_body(replace(result, answers={}))
     gates = [Gate(answer.abstention or "") for answer in result.answers.values()]
     record = Record(
         team=team,
-        position=position,
         checkpoint=result.route.model,
         fallback_from=result.route.fallback_from or "",
         revision=result.revision,
@@ -58,7 +58,7 @@ def draft(team: Team, request: DecisionRequest, position: int, result: Result, *
         usage=body["usage"],
         **columns,
     )
-    _add_text(record, request.states[position], result)
+    _add_text(record, state, result)
     answers = [_answer(record, index, answer) for index, answer in enumerate(result.answers.values())]
     return Draft(request, record, answers)
 

@@ -24,7 +24,7 @@ class Masked:
         self._is_json, self._original = not isinstance(state, str), text(state)
         self._seen: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._edits = list(self._json_edits() if self._is_json else self._text_edits())
-        pieces, copied = [], 0
+        pieces, copied = list[str](), 0
         for start, end, replacement in self._edits:
             pieces += self._original[copied:start], replacement
             copied = end

@@ -41,10 +41,11 @@ class Store:
             raise
 
     def _insert(self, drafts: Sequence[Draft]) -> None:
-        request = None
+        sets: dict[tuple[int, int], StoredSet] = {}  # a batch's drafts share their request, which is digested once
         for draft in drafts:
-            if draft.request is not request:
-                request, stored = draft.request, self._question_set(draft.record.team_id, draft.request)
+            team = draft.record.team_id
+            if not (stored := sets.get((team, id(draft.request)))):
+                stored = sets[team, id(draft.request)] = self._question_set(team, draft.request)
             draft.record.pk, draft.record.question_set_id = None, stored.pk
             for answer, question in zip(draft.answers, stored.questions, strict=True):
                 answer.pk, answer.question_id = None, question

@@ -1,0 +1,108 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from decisions.records.masking import Masked
+from inference.questions import text
+
+CARD = "4111 1111 1111 1111"
+HIDDEN = {
+    "write to jo.o'neil+bills@mail.example.co.uk.": "write to [email].",
+    "<jürgen@bücher.example>": "<[email]>",
+    "请联系bob@example.com谢谢": "请联系[email]谢谢",
+    "/unsubscribe?to=bob%40example.com&x=1": "/unsubscribe?to=[email]&x=1",
+    "call +44 (0)20 7946 0958 today": "call [phone] today",
+    "call (415) 555-0132.": "call [phone].",
+    "au 06.12.34.56.78 svp": "au [number] svp",
+    "电话１３８００１３８０００。": "电话[number]。",
+    "هاتف ٠٥٠١٢٣٤٥٦٧": "هاتف [number]",
+    f"card {CARD}, thanks": "card [card], thanks",
+    "4111-1111-1111-1111": "[card]",
+    "4111\xa01111\xa01111\xa01111": "[card]",
+    f"{CARD} 12/29 123": "[number]",
+    "on 2026-03-01 4111111111111111": "on 2026-03-01 [card]",
+    "IBAN DE89 3704 0044 0532 0130 00 please": "IBAN [bank] please",
+    "gb29nwbk60161331926819": "[bank]",
+    "FR14 2004 1010 0505 0001 3M02 606": "[bank]",
+    "sort code 20-00-00 account 55779911": "sort code 20-00-00 account [number]",
+    f"key laya_{'0a' * 6}_{'9f' * 32}!": "key [secret]!",
+    f"sk-proj-{'aB3' * 6}": "[secret]",
+    f"AKIA{'EXAMPLE0' * 2}": "[secret]",
+    "Bearer abc123.def-456": "Bearer [secret]",
+    "eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln": "[secret]",
+    "postgres://app:hunter2@db/shop": "postgres://app:[secret]@db/shop",
+    "DB_PASSWORD=hunter2 and more": "DB_PASSWORD=[secret] and more",
+    '{"api_key": "two words"}': '{"api_key": [secret]}',
+    "-----BEGIN RSA PRIVATE KEY-----\nabc\ndef\n-----END RSA PRIVATE KEY-----\nbye": "[secret]\nbye",
+    "a@example.com, b@example.com, a@example.com": "[email], [email 2], [email]",
+}
+HARMLESS = [
+    "I was charged $1,249.99 twice on 2026-03-01 at 14:05, and 12500.00 on 01/03/2026",
+    "2026-03-01T14:05:09.123456+01:00",
+    "order 48213 from 192.168.10.254, at 51.5073509, version 3.11.7",
+    "123e4567-e89b-12d3-a456-426614174000",
+    "I forgot my password, and the bearer of this letter has a Basic subscription",
+    "@support see https://example.com/help/billing/refunds-and-double-charges",
+    "Donaudampfschifffahrtsgesellschaftskapitän",
+]
+
+
+@pytest.mark.parametrize(("sent", "stored"), HIDDEN.items())
+def test_sensitive_text_is_replaced(sent, stored):
+    masked = Masked(sent)
+    assert (masked.state, masked.changed) == (stored, True)
+    assert Masked({"a": ["line\n" + sent]}).state == {"a": ["line\n" + stored]}
+
+
+@pytest.mark.parametrize("sent", HARMLESS)
+def test_ordinary_text_is_kept(sent):
+    masked = Masked(sent)
+    assert (masked.state, masked.changed) == (sent, False)
+
+
+def test_json_is_masked_in_keys_and_numbers_and_under_telling_names():
+    state = {"a@example.com": 1, "b@example.com": 2, "card": 4111111111111111, "apiKey": "x", "password": 1234, "n": 7}
+    stored = {"[email]": 1, "[email 2]": 2, "card": "[card]", "apiKey": "[secret]", "password": "[secret 2]", "n": 7}
+    assert list(Masked(state).state.items()) == list(stored.items())
+
+
+def test_a_bare_number_becomes_its_placeholder():
+    masked = Masked(4111111111111111)
+    assert (masked.state, masked.span(0, 4)) == ("[card]", (0, 6))
+
+
+def test_a_cut_inside_a_secret_takes_its_whole_placeholder():
+    sent = f"pay with {CARD} now"
+    masked = Masked(sent)
+    assert masked.state[slice(*masked.span(0, 13))] == "pay with [card]"
+    assert masked.state[slice(*masked.span(13, len(sent)))] == "[card] now"
+
+
+def test_an_excerpt_is_masked_by_what_stands_round_it():
+    assert Masked("my password: geheim und mehr").excerpt("geheim und") == "[secret] und"
+    assert Masked({"password": "пароль", "to": "a@example.com"}).excerpt("пароль") == "[secret]"
+    assert Masked({"m": 'a@example.com sagte "ja"'}).excerpt('sagte "ja"') == 'sagte "ja"'
+
+
+pieces = st.sampled_from([*HIDDEN, '"', "\\", "\n", "\0", ": ", " ", "é", "token", "1"]) | st.text(max_size=5)
+texts = st.lists(pieces, max_size=5).map("".join)
+scalars = texts | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.booleans() | st.none()
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=6)
+
+
+@given(values, values)
+def test_a_place_in_the_text_survives_masking(before, after):
+    state = [before, "«here»", after]
+    masked, start = Masked(state), text(state).index("«here»")
+    assert text(masked.state)[slice(*masked.span(start, start + 6))] == "«here»"
+    assert masked.changed == (json.dumps(masked.state) != json.dumps(state))
+
+
+@pytest.mark.parametrize(
+    "unit", ["a", "1", "1 ", "a.", "a@", "@a-", "中", "中@", "eyJ", "://a:", "token=", "1.1 ", "( "]
+)
+def test_repetitive_text_does_not_make_the_patterns_backtrack(unit):
+    """Ten times the largest state: a quadratic pattern would not finish."""
+    assert Masked(unit * (500_000 // len(unit)) + " bob@example.com").state.endswith("]")
