@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -66,9 +66,9 @@ def fetch(source: Source, layouts: Sequence[Layout], digests: Mapping[str, str])
     return Snapshot(folder, files, found[WEIGHTS] if source.is_folder else root.name, written_ns)
 
 
-def newest(source: Source, layouts: Sequence[Layout]) -> Source:
-    """A source on the Hub, at the commit that its revision means there now."""
-    return replace(source, revision=_look_up(source, layouts, source.revision or MAIN)[0])
+def newest_commit(source: Source, layouts: Sequence[Layout]) -> str:
+    """What the source's revision means on the Hub now."""
+    return _look_up(source, layouts, source.revision or MAIN)[0]
 
 
 def pin(source: Source, commit: str) -> None:

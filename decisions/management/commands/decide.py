@@ -1,0 +1,116 @@
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from io import TextIOWrapper
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from tqdm import tqdm
+from tqdm.contrib import DummyTqdmFile
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from decisions.files.answering import Answered, answer_all
+from decisions.files.lines import FileError
+from decisions.files.output import JsonLinesWriter, TableWriter
+from decisions.files.questions import read_questions
+from decisions.files.states import Entry, StateFile
+from inference.engine import Engine
+from inference.errors import InvalidRequest
+from inference.questions import DecisionRequest
+
+MOST_FAULTS_SHOWN = 20
+
+
+class Command(BaseCommand):
+    help = "Answer questions about one state, or about a CSV, JSON Lines or text file of them. Nothing is recorded."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        states = parser.add_mutually_exclusive_group(required=True)
+        states.add_argument("file", nargs="?", type=Path, help="the states")
+        states.add_argument("--state", help="one state, instead of a file")
+        parser.add_argument("-q", "--questions", type=Path, required=True, help="a JSON file of questions by id")
+        parser.add_argument("-o", "--output", type=Path, help="default: standard output")
+        parser.add_argument(
+            "--format", choices=["jsonl", "csv"], help="default: csv for an output so named, else jsonl"
+        )
+        parser.add_argument("--model", help="a checkpoint to pin (default: each state is routed)")
+        parser.add_argument("--lang", help="the states' language, instead of detecting it")
+        parser.add_argument("--min-confidence", type=float, help="mark less confident answers as abstained")
+        StateFile.add_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            self._decide(options)
+        except (FileError, InvalidRequest) as error:
+            raise CommandError(error) from None
+        except BrokenPipeError:  # as when piped to `head`
+            sys.exit(1)
+        except OSError as error:
+            raise CommandError(f"the results cannot be written: {error}") from None
+
+    def _decide(self, options: dict[str, Any]) -> None:
+        controls = {name: options[name] for name in ("model", "lang", "min_confidence")}
+        request = read_questions(options["questions"], **controls)
+        entries: Iterable[Entry]
+        if options["file"]:
+            file = StateFile.from_options(options["file"], options)
+            total, columns = file.count(), file.columns
+            entries = islice(file, total)  # the shell may be appending the results to it
+        else:
+            total, columns, entries = 1, [], [Entry.checked(1, options["state"], {"state": options["state"]})]
+        output: Path | None = options["output"]
+        if (
+            output
+            and output.exists()
+            and any(path and output.samefile(path) for path in (options["file"], options["questions"]))
+        ):
+            raise CommandError(f"{output} is an input, and would be lost: choose another --output")
+        as_table = options["format"] == "csv" or (
+            not options["format"] and output is not None and output.suffix.lower() == ".csv"
+        )
+
+        with _answers(request, entries) as answers:
+            first = next(answers)  # questions that are refused leave an earlier output as it was
+            with self._opened(output, as_table=as_table) as stream:
+                writer = TableWriter(stream, request, columns) if as_table else JsonLinesWriter(stream)
+                faults = self._write(chain([first], answers), total, writer)
+        if faults:
+            raise CommandError(f"{faults} of {total} rows have no answer. The results give the cause of each.")
+
+    def _write(self, answers: Iterable[Answered], total: int, writer: TableWriter | JsonLinesWriter) -> int:
+        faults = 0
+        # A bar appears only on a terminal.
+        with logging_redirect_tqdm(), tqdm(answers, total=total, unit=" rows", disable=total == 1 or None) as bar:
+            for entry, result in bar:
+                writer.write(entry, result)
+                faults += result is None
+                if result is None and faults <= MOST_FAULTS_SHOWN:
+                    with bar.external_write_mode():
+                        self.stderr.write(f"Row {entry.number}: {entry.fault}")
+        return faults
+
+    @contextmanager
+    def _opened(self, output: Path | None, *, as_table: bool) -> Iterator[TextIO]:
+        if output is None:
+            if isinstance(sys.stdout, TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+            yield cast(TextIO, DummyTqdmFile(sys.stdout)) if sys.stdout.isatty() else cast(TextIO, self.stdout)
+            return
+        encoding = "utf-8-sig" if as_table else "utf-8"  # Excel needs the mark
+        with output.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+            yield file
+
+
+@contextmanager
+def _answers(request: DecisionRequest, entries: Iterable[Entry]) -> Iterator[Iterator[Answered]]:
+    engine = Engine(replace(settings.LAYA_ENGINE, preload=False))
+    try:
+        with closing(answer_all(engine, request, entries)) as answers:
+            yield answers
+    finally:
+        engine.stop()
