@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run test lint
 
 run: .venv/requirements.installed
-	$(BIN)/python manage.py serve
+	$(BIN)/python -m laya_site.trial
 
 test: .venv/requirements-dev.installed
 	$(BIN)/python -m pytest

@@ -1,10 +1,16 @@
 """The factory of the ASGI application."""
 
+import logging
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import django
+from django.conf import settings
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.db import connections
+from filelock import FileLock
 
 from inference.apps import current_engine, use_engine
 from inference.engine import Engine
@@ -12,15 +18,26 @@ from laya_site.checks import TAG
 from laya_site.transport import Application
 
 
-def create_app(engine: Engine | None = None) -> Application:
+def create_app(engine: Engine | None = None, *, migrate: bool = True) -> Application:
     """The whole server, on `engine` or on one built from the settings."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "laya_site.settings")
     django.setup()
+    logging.getLogger("uvicorn").propagate = True  # the setup has just removed the handlers that it gave itself
     if errors := [str(message) for message in checks.run_checks(tags=[TAG]) if message.is_serious()]:
         raise ImproperlyConfigured("\n".join(errors))
     if engine:
         use_engine(engine)
+        settings.LAYA_ENGINE = engine.config  # the API's limits follow it
+    if migrate:
+        with ThreadPoolExecutor(1) as pool:  # servers import this within their event loop, where Django will not query
+            pool.submit(_migrate).result()
 
     from laya_site.gate import Gate  # needs the apps loaded
 
     return Gate(current_engine())
+
+
+def _migrate() -> None:
+    with FileLock(settings.LAYA_DATA_DIR / "migrate.lock"):  # a server's workers all start at once
+        call_command("migrate", interactive=False, verbosity=0)
+    connections.close_all()

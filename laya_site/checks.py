@@ -1,12 +1,18 @@
 """Mistakes in the settings, reported by `manage.py check` and before the server starts."""
 
+import re
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core import checks
 
+from inference.catalog import Source
+from inference.config import EngineConfig
+
 TAG = "laya"
+HUB_ID = re.compile(r"([\w.-]+/)?[\w.-]+")
 RENAMED = dict.fromkeys(("LAYA_CPU_AMP", "LAYA_CUDA_AMP"), "LAYA_PRECISION")
 
 
@@ -20,4 +26,26 @@ def check_environment(**kwargs: Any) -> list[checks.CheckMessage]:
         similar = [RENAMED[name]] if name in RENAMED else get_close_matches(name, env.known, n=1, cutoff=0.8)
         hint = f"Did you mean {similar[0]}?" if similar else "Remove it."
         messages.append(checks.Warning(f"{name} is set, but nothing reads it.", hint=hint, id="laya.W001"))
-    return messages
+    return messages + _check_sources(settings.LAYA_ENGINE)
+
+
+def _check_sources(config: EngineConfig) -> list[checks.CheckMessage]:
+    """Warnings, since the server waits for a checkpoint that is not there yet."""
+    found = {}  # by message, since a bundle is the source of three checkpoints
+    for name, source in config.all_sources.items():
+        setting = config.setting_of(name)
+        if source.is_folder and not Path(source.location).expanduser().is_dir():
+            found[f"{setting} names the folder {source.location}, which does not exist."] = (
+                "Correct the path, or fill the folder with the fetch_checkpoints command."
+            )
+        elif not source.is_folder and not HUB_ID.fullmatch(source.location):
+            found[f"{setting} names {source.location}, which is neither a folder nor a Hub id."] = (
+                "A Hub id is OWNER/NAME, without the address of the site."
+            )
+    if config.revision and Source(config.bundle).is_folder:
+        found["LAYA_REVISION has no effect on the folder that LAYA_BUNDLE names."] = (
+            "Only fetch_checkpoints reads it. LAYA_SHA256_DIGESTS pins a folder's files."
+        )
+    if config.fallback_multilingual and not config.fallback_model:
+        found["LAYA_FALLBACK_MULTILINGUAL is on, but there is no fallback."] = "Set LAYA_FALLBACK_MODEL."
+    return [checks.Warning(message, hint=hint, id="laya.W002") for message, hint in found.items()]

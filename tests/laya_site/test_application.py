@@ -1,0 +1,100 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from laya_site.application import create_app
+from laya_site.environment import Environment
+from tests.examples import BODY, SINGLE
+from tests.live import MANAGE, eventually, free_port
+from tests.tiny_nli import write_nli
+
+PARENT = """
+import os
+from inference.config import EngineConfig
+from inference.engine import Engine
+from laya_site.application import create_app
+
+laya = create_app(Engine(EngineConfig(bundle=os.environ["OWN_BUNDLE"], preload=False, tournament_group=16)))
+
+async def app(scope, receive, send):
+    if scope["type"] == "http":  # as frameworks mount an application, with no lifespan events
+        await laya(scope | {"root_path": "/laya"}, receive, send)
+"""
+
+
+@contextmanager
+def running(home, arguments, until, **variables):
+    """Runs Python in `home`, and yields what it has printed once that holds `until`."""
+    environment = os.environ | {"PYTHONPATH": str(MANAGE.parent), "LAYA_DATA_DIR": str(home), "HF_HUB_OFFLINE": "1"}
+    log = home / "server.log"
+    with (
+        log.open("w") as file,
+        subprocess.Popen(
+            [sys.executable, *arguments], env=environment | variables, cwd=home, stdout=file, stderr=file
+        ) as process,
+    ):
+        try:
+            eventually(lambda: until in log.read_text() or process.poll() is not None, seconds=120)
+            assert process.poll() is None, log.read_text()
+            yield log.read_text()
+        finally:
+            process.terminate()
+
+
+def trial(home, **variables):
+    return running(home, ["-m", "laya_site.trial"], "Ctrl+C stops", LAYA_PORT=str(free_port()), **variables)
+
+
+def run_printed_curl(printed):
+    command = re.search(r"^curl .*?\n\n", printed, re.MULTILINE | re.DOTALL)[0]
+    return json.loads(subprocess.run(command, shell=True, capture_output=True, check=True).stdout)
+
+
+def test_a_malformed_setting_stops_the_factory(settings):
+    settings.LAYA_ENVIRONMENT = Environment({})
+    settings.LAYA_ENVIRONMENT.faults["LAYA_PORT"] = "it is no number"
+    with pytest.raises(ImproperlyConfigured, match="LAYA_PORT"):
+        create_app()
+
+
+def test_a_ready_made_engine_is_served_mounted_on_a_new_database(tmp_path, bundle):
+    (tmp_path / "parent.py").write_text(PARENT)
+    port = free_port()
+    many = {"q": {"type": "choice", "criteria": list(range(120))}}  # allowed only by that engine's configuration
+    variables = {"OWN_BUNDLE": str(bundle), "LAYA_ROOT_PATH": "/laya"}
+    with (
+        running(tmp_path, ["-m", "uvicorn", "parent:app", f"--port={port}"], "running on", **variables),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/laya", timeout=120, trust_env=False) as client,
+    ):
+        assert client.post(SINGLE, json=BODY | {"questions": many}).json()["routing"]["repo"] == "local/english"
+        page = client.get("/admin/", follow_redirects=True)
+        assert page.url.path == "/laya/admin/login/"
+        stylesheet = re.search(r'href="([^"]+\.css)"', page.text)[1]
+        assert stylesheet.startswith("/laya/static/")
+        assert client.get(page.url.join(stylesheet)).status_code == 200
+
+
+def test_the_printed_curl_works_with_the_users_own_fallback_and_when_a_key_is_needed(tmp_path):
+    write_nli(tmp_path / "own")
+    (tmp_path / ".env").write_text(dotenv := "LAYA_FALLBACK_MODEL=./own\n")
+    with trial(tmp_path) as first:
+        assert run_printed_curl(first)["routing"]["model"] == "own"
+    with trial(tmp_path, LAYA_ANONYMOUS="none") as second:
+        assert run_printed_curl(second)["routing"]["model"] == "own"
+    assert "Bearer" not in first
+    assert ["Password:" in printed for printed in (first, second)] == [True, False]
+    assert "The fallback own answers" in first
+    assert (tmp_path / ".env").read_text() == dotenv
+
+
+def test_a_trial_with_no_model_at_all_says_so(tmp_path):
+    with trial(tmp_path, HF_HOME=str(tmp_path / "empty")) as printed:
+        assert re.search("could not load .*bart-large-mnli", printed)
+    assert not (tmp_path / ".env").exists()
