@@ -1,10 +1,12 @@
 """The OpenAPI schema and Swagger UI, for whoever may call the API and for signed-in staff."""
 
+from django.urls import reverse
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.permissions import IsAdminUser
 from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from decisions.api.base import ApiView, BearerAuthentication, IsCaller
@@ -22,6 +24,10 @@ class SchemaView(ApiView, SpectacularAPIView):
 class SwaggerView(ApiView, SpectacularSwaggerView):
     authentication_classes = AUTHENTICATION
     permission_classes = PERMISSIONS
+
+    def _get_schema_url(self, request: Request) -> str:
+        """The inherited one goes by way of an absolute URL, which needs a Host that is allowed."""
+        return reverse("schema")
 
     def handle_exception(self, exc: Exception) -> Response:
         self.request.accepted_renderer, self.request.accepted_media_type = JSONRenderer(), JSONRenderer.media_type

@@ -4,7 +4,7 @@ from typing import Any, TypedDict
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.plumbing import append_meta, resolve_type_hint
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 
 ERRORS = {
@@ -40,9 +40,21 @@ class BearerScheme(OpenApiAuthenticationExtension):
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
 
+    def get_security_requirement(self, auto_schema: AutoSchema) -> list[dict[str, list[Any]]]:
+        """An empty requirement says that a route, such as a probe, is also open without a key."""
+        keyed: dict[str, list[Any]] = {"bearer": []}
+        return [keyed] if auto_schema.view.permission_classes else [keyed, {}]
+
 
 def response(body: type, description: str) -> OpenApiResponse:
-    return OpenApiResponse(resolve_type_hint(body), description)
+    return OpenApiResponse(_with_null_types(resolve_type_hint(body)), description)
+
+
+def _with_null_types(schema: Any) -> Any:
+    """Inside a TypedDict, drf-spectacular leaves `nullable`, which OpenAPI 3.1 no longer has."""
+    if not isinstance(schema, dict):
+        return schema
+    return append_meta({key: _with_null_types(value) for key, value in schema.items()}, {})
 
 
 def error_responses(*statuses: int) -> dict[int, OpenApiResponse]:

@@ -17,5 +17,5 @@ urlpatterns = [
     *(path(f"{route}/", view.as_view()) for route, view in ROUTES.items()),
     re_path(r"^v1(?:/|$)", views.UnknownRouteView.as_view()),
     re_path(r"^openapi\.json/?$", docs.SchemaView.as_view(patterns=documented), name="schema"),
-    re_path(r"^docs/?$", docs.SwaggerView.as_view(url_name="schema"), name="docs"),
+    re_path(r"^docs/?$", docs.SwaggerView.as_view(), name="docs"),
 ]
