@@ -24,3 +24,8 @@ def asking(question, **fields):
 def read(body):
     """A body as the engine's request."""
     return (BatchRequestSerializer if "states" in body else SingleRequestSerializer).read(body)
+
+
+def assert_refused(response, status, *phrases):
+    assert (response.status_code, list(response.json())) == (status, ["detail"]), response.json()
+    assert all(phrase in response.json()["detail"] for phrase in phrases), response.json()

@@ -44,6 +44,23 @@ class LiveServer:
     def log(self):
         return (self.home / "server.log").read_text()
 
+    def logged(self, text):
+        """A request's line is written after its response has gone."""
+        return eventually(lambda: text in self.log)
+
+    def send_head(self, path="/v1/systemone", **headers):
+        """A connection on which a POST has got as far as its headers, whose names have `_` for `-`."""
+        lines = [f"{name.replace('_', '-')}: {value}\r\n" for name, value in ({"host": "localhost"} | headers).items()]
+        link = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        link.sendall(f"POST {path} HTTP/1.1\r\n{''.join(lines)}\r\n".encode())
+        return link
+
+    def stalled_upload(self, **headers):
+        """A connection that holds a slot: the server has asked for its body."""
+        link = self.send_head(content_length=1000, expect="100-continue", **headers)
+        assert link.recv(1000) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        return link
+
     def manage(self, *arguments):
         """Runs a command on this server's data, and returns what it printed."""
         command = [sys.executable, MANAGE, *arguments]
