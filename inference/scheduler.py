@@ -52,7 +52,8 @@ class Scheduler:
         self._drop_unwanted()
         if not self._teams:
             return None
-        checkpoint = next(iter(self._teams.values()))[0].checkpoint
+        first_in_line = {team: jobs[0] for team, jobs in self._teams.items()}
+        checkpoint = next(iter(first_in_line.values())).checkpoint
         room = budget_of(checkpoint)
         shares: dict[Job, list[Row]] = {}
         states: dict[Job, set[int]] = {}
@@ -75,6 +76,8 @@ class Scheduler:
                 room -= share[-1].length
                 job.taken += 1
             self._send_to_back(job)
+        passed_over = {team: self._teams[team] for team, first in first_in_line.items() if first not in shares}
+        self._teams = passed_over | self._teams
         return Pass(checkpoint, shares)
 
     def _next_turn(self, fits: Callable[[Job], bool]) -> Job | None:

@@ -80,7 +80,6 @@ def test_a_request_behind_a_batch_waits_one_pass_at_most(team, length, checkpoin
     assert short in next(work).shares | next(work).shares
 
 
-@pytest.mark.xfail(strict=True, reason="a team's turn goes to its later job, so the one passed over never leads")
 @pytest.mark.parametrize(("length", "checkpoint"), [(80, ENGLISH), (10, MULTILINGUAL)])
 def test_a_request_does_not_starve_behind_its_own_teams_batch_and_anothers(length, checkpoint):
     short = job([length], "b", checkpoint)
