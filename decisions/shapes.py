@@ -32,6 +32,13 @@ class TournamentBody(TypedDict):
     rounds: int
 
 
+class PolicyBody(TypedDict):
+    """The team's policy for the question. An answer from weights that it does not cover always abstains."""
+
+    name: str
+    covers: bool
+
+
 class AnswerBody(TypedDict):
     type: Literal["choice", "score", "noul"]
     choice: NotRequired[Label]
@@ -44,6 +51,7 @@ class AnswerBody(TypedDict):
     action: NotRequired[ActionBody]
     x_jev_confidence: NotRequired[float]
     x_tournament: NotRequired[TournamentBody]
+    x_policy: NotRequired[PolicyBody]
     abstention: NotRequired[Literal["passed", "abstained", "unevaluated"]]
     abstention_threshold: NotRequired[float]
     low_confidence: NotRequired[bool]
@@ -143,6 +151,8 @@ def answer_body(answer: Answer) -> AnswerBody:
     if tournament := answer.tournament:
         finalists = [question.options[index].label for index in tournament.finalists]
         body["x_tournament"] = {"finalists": finalists, "rounds": tournament.rounds}
+    if policy := answer.policy:
+        body["x_policy"] = {"name": policy.name, "covers": policy.covers}
     if abstention := answer.abstention:
         body["abstention"] = abstention.value
         if answer.threshold is not None:

@@ -24,6 +24,12 @@ class Tournament:
 
 
 @dataclass(frozen=True)
+class PolicyMark:
+    name: str
+    covers: bool = True  # false if it was fitted to other weights, whose confidences say nothing of these
+
+
+@dataclass(frozen=True)
 class Answer:
     """Everything derives from these fields, so `dataclasses.replace` recalibrates or regates an answer."""
 
@@ -33,6 +39,7 @@ class Answer:
     act_probability: float
     tournament: Tournament | None = None
     threshold: float | None = None
+    policy: PolicyMark | None = None
 
     @cached_property
     def _contenders(self) -> list[float]:
@@ -81,6 +88,8 @@ class Answer:
 
     @property
     def abstention(self) -> Abstention | None:
+        if self.policy and not self.policy.covers:
+            return Abstention.ABSTAINED
         if self.threshold is None:
             return None
         if not math.isfinite(self.answer_confidence):
