@@ -360,6 +360,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "role",
+            },
         ),
         migrations.CreateModel(
             name="HourlyUsage",

@@ -107,6 +107,7 @@ class Membership(models.Model):
     role = models.CharField(max_length=8, choices=Role, default=Role.REVIEWER)
 
     class Meta:
+        verbose_name = "role"
         constraints = [models.UniqueConstraint(fields=["user", "team"], name="one_role_in_a_team")]
 
     def __str__(self) -> str:
