@@ -26,6 +26,10 @@ class ConsoleAdmin(Scoped[M]):
         context = {"title": self.heading, "intro": self.intro, "when_empty": self.when_empty}
         return super().changelist_view(request, context | (extra_context or {}))
 
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        context |= {"show_save_and_add_another": False, "show_save_and_continue": False}
+        return super().render_change_form(request, context, *args, **kwargs)
+
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         query = {"kind": str(self.opts.model_name), "subject_id": self.find(request, object_id).pk}
         return redirect(reverse("admin:decisions_auditentry_changelist", query=query))

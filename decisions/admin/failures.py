@@ -24,7 +24,7 @@ class FailureAdmin(FeedAdmin[FailedRequest]):
     filters, template, prefetched = FailureFilters, "failures", ("team", "key")
     intro = (
         "Requests that were refused or failed, without their bodies. "
-        "Only so many are kept each minute, but usage counts every one of a team's."
+        "This list keeps a limited number each minute; usage counts all of a team's."
     )
 
     def change_view(

@@ -7,7 +7,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
@@ -23,7 +23,7 @@ from decisions.admin.site import page
 from decisions.callers import anonymous_access
 from decisions.models import ApiKey
 from decisions.shapes import Shape
-from decisions.templatetags.console import moment
+from decisions.templatetags.console import minute
 
 Status = ApiKey.Status
 
@@ -89,7 +89,8 @@ class KeyAdmin(ConsoleAdmin[ApiKey]):
     when_empty = "Issue a key to each program that calls the API, so that each can be counted and revoked on its own."
 
     form = KeyForm
-    change_form_template = "console/key.html"
+    change_list_template, change_form_template = "console/keys.html", "console/key.html"
+    ordering = (F("revoked").desc(nulls_first=True), "-created")
     list_display = ("name", "public_id", "team", "state", "shape_shown", "expiry", "latest_use", "tools")
     list_filter = (TeamFilter, StatusFilter)
     search_fields = ("name", "public_id")
@@ -156,16 +157,16 @@ class KeyAdmin(ConsoleAdmin[ApiKey]):
 
     @admin.display(description="Response shape", ordering="shape")
     def shape_shown(self, key: ApiKey) -> str:
-        warning = badge("No abstentions", "warn") if _is_strict(key) else ""
+        warning = badge("Hides abstentions", "warn") if _is_strict(key) else ""
         return format_html("{} {}", key.get_shape_display(), warning)
 
     @admin.display(description="Expires", ordering="expires")
     def expiry(self, key: ApiKey) -> str:
-        return moment(key.expires) or "Never"
+        return minute(key.expires) or "Never"
 
     @admin.display(description="Last used", ordering="last_used")
     def latest_use(self, key: ApiKey) -> str:
-        return moment(key.last_used) or "Never"
+        return minute(key.last_used) or "Never"
 
     @admin.display(description="")
     def tools(self, key: ApiKey) -> str:

@@ -6,6 +6,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 
 from decisions.admin.curl import curl_command
 from decisions.admin.forms import TeamForm
@@ -34,7 +35,7 @@ class PlaygroundForm(TeamForm):
     team = forms.ModelChoiceField(Team.objects.none(), label="As team", empty_label=None)
     format = forms.ChoiceField(label="The state is", choices={"text": "Text", "json": "JSON"})
     state = _editor("State", 6, required=False)
-    questions = _editor("Questions", 18)
+    questions = _editor("Questions", 24)
     controls = _editor("Other fields (optional)", 3, False, '{"min_confidence": 0.8, "lang": "de"}')
 
     def clean_state(self) -> Json:
@@ -83,9 +84,10 @@ def _run(request: HttpRequest, team: Team, body: dict[str, Json]) -> dict[str, A
 
 
 def _record(id_: str, teams: QuerySet[Team]) -> Record:
-    if not (record := id_.isdecimal() and Record.objects.filter(pk=id_, team__in=teams).first()):
-        raise Http404
-    return record
+    try:
+        return get_object_or_404(Record, pk=id_, team__in=teams)
+    except ValueError:
+        raise Http404 from None
 
 
 def _reopened(record: Record) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """The record list's filters. Their choices come from small tables, never from the records."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.utils.text import Truncator
 
@@ -29,11 +31,12 @@ class QuestionField(forms.ModelChoiceField[AskedQuestion]):
 
     def offer(self, teams: QuerySet[Team], chosen: str) -> None:
         self.queryset = questions = AskedQuestion.objects.filter(team__in=teams)
-        offered = list(questions.order_by("-id")[:MOST_QUESTIONS_OFFERED])
-        offered += questions.filter(pk=chosen).exclude(pk__in=[q.pk for q in offered]) if chosen.isdecimal() else []
+        offered = set(questions.order_by("-id")[:MOST_QUESTIONS_OFFERED])
+        with suppress(ValidationError):
+            offered.update(filter(None, [self.to_python(chosen)]))
         names = {team.pk: team.name for team in teams}
         by_team: dict[str, list[tuple[int, str]]] = {}
-        for question in sorted(offered, key=lambda question: (names[question.team_id], question.name)):
+        for question in sorted(offered, key=lambda question: (names[question.team_id], question.name, question.pk)):
             label = Truncator(f"{question.name}: {question.content['instructions']}").chars(60)
             by_team.setdefault(names[question.team_id], []).append((question.pk, label))
         self.widget.choices = [("", "Any"), *by_team.items()]

@@ -58,7 +58,7 @@ class Console(admin.AdminSite):
             try:
                 response: HttpResponseBase = view(request, *args, **kwargs)
             except PermissionDenied:
-                return _refusal(request, 403, "Not allowed", "Your role does not allow this, or nobody's does.")
+                return _refusal(request, 403, "Not allowed", "Your role does not allow this, or it cannot be changed.")
             except Http404:
                 return _refusal(request, 404, "Not found", "It does not exist, or is not in one of your teams.")
             return response

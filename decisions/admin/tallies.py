@@ -59,7 +59,7 @@ class Tally:
 def tallies(usage: QuerySet[HourlyUsage], *groups: str) -> dict[Any, Tally]:
     """By the tuple of each group's values."""
     found = {}
-    for row in usage.values_list(*groups).annotate(*map(Sum, COLUMNS)).order_by():
+    for row in usage.values_list(*groups).annotate(*(Sum(column) for column in COLUMNS)).order_by():
         tally = found[row[: len(groups)]] = Tally()
         tally.counts.update(dict(zip(COLUMNS, row[len(groups) :], strict=True)))
     return found

@@ -50,9 +50,9 @@ class Trends:
         answered = [step.counts["requests"] - step.counts["errors"] for step in steps]
         latency = {"median": [step.median_ms for step in steps], "95th percentile": [step.p95_ms for step in steps]}
         rates = {
-            "Errors": {"of requests": [step.error_rate for step in steps]},
-            "Abstention": {"of answers": [step.abstention_rate for step in steps]},
-            "Truncation": {"of states": [step.truncation_rate for step in steps]},
+            "Errors": {"share of requests": [step.error_rate for step in steps]},
+            "Abstention": {"share of answers": [step.abstention_rate for step in steps]},
+            "Truncation": {"share of states": [step.truncation_rate for step in steps]},
         }
         return [
             Chart("Traffic", "StackedBar", labels, {"answered": answered, "failed": errors}, least_top=4),

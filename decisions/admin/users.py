@@ -16,7 +16,7 @@ from decisions.admin.base import ConsoleAdmin, TeamFilter, badge
 from decisions.admin.roles import grantable_roles
 from decisions.admin.scoping import Rank, holds, narrowed, teams_of, user_of
 from decisions.models import Membership
-from decisions.templatetags.console import moment
+from decisions.templatetags.console import minute
 
 
 class NewUserForm(UserCreationForm[User]):
@@ -33,7 +33,7 @@ class UserAdmin(ConsoleAdmin[User], auth_admin.UserAdmin[User]):
     deleters = Rank.OPERATOR
     intro = "Operators run everything. Team leads manage their teams' keys and reviewers. Reviewers see their records."
 
-    form, add_form = AccountForm, NewUserForm  # type: ignore[assignment]
+    form, add_form = AccountForm, NewUserForm
     add_form_template = change_form_template = "console/user.html"
     list_display = ("username", "email", "roles", "state", "latest_sign_in")
     list_filter = (TeamFilter,)
@@ -99,7 +99,7 @@ class UserAdmin(ConsoleAdmin[User], auth_admin.UserAdmin[User]):
     def roles(self, user: User) -> SafeString:
         badges = [badge("Operator", "warn")] if user.is_superuser else []
         badges += [badge(f"{role.get_role_display()}, {role.team}") for role in vars(user)["shown_roles"]]
-        return format_html_join(" ", "{}", zip(badges or ["None"]))
+        return format_html_join(" ", "{}", zip(badges or [badge("None")]))
 
     @admin.display(description="Status", ordering="is_active")
     def state(self, user: User) -> SafeString:
@@ -107,4 +107,4 @@ class UserAdmin(ConsoleAdmin[User], auth_admin.UserAdmin[User]):
 
     @admin.display(description="Last sign-in", ordering="last_login")
     def latest_sign_in(self, user: User) -> str:
-        return moment(user.last_login) or "Never"
+        return minute(user.last_login) or "Never"

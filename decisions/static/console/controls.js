@@ -17,9 +17,15 @@ for (const secret of document.querySelectorAll("[data-once]")) {
   addEventListener("pagehide", () => secret.remove());
 }
 
-// data-live: a form that is sent as soon as one of its menus changes.
+// data-live: a form that is sent once a menu's option is picked. Arrow keys only step through them, until Enter.
 for (const menu of document.querySelectorAll("form[data-live] select")) {
-  menu.addEventListener("change", () => menu.form.requestSubmit());
+  let stepping = false;
+  menu.addEventListener("keydown", (event) => {
+    stepping = true;
+    setTimeout(() => (stepping = false));
+    if (event.key === "Enter") menu.form.requestSubmit();
+  });
+  menu.addEventListener("change", () => stepping || menu.form.requestSubmit());
 }
 
 // aria-keyshortcuts: the key presses that button or link, or moves to that field.
