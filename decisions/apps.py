@@ -20,7 +20,7 @@ class DecisionsConfig(AppConfig):
         sign_ins.connect()
         post_migrate.connect(_add_built_in_teams, self)
         for signal in post_save, post_delete:
-            for model in "Team", "ApiKey":
+            for model in "Team", "ApiKey", "Policy":
                 signal.connect(_callers_changed, self.get_model(model))
 
     @cached_property

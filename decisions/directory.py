@@ -1,4 +1,4 @@
-"""The teams and keys in memory, so that neither a probe nor a wrong key ever queries the database."""
+"""The teams, keys and policies in memory, so that neither a probe nor a wrong key ever queries the database."""
 
 import hmac
 import math
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from decisions import keys
+from decisions.gating import TeamPolicies, read_policies
 from decisions.models import ApiKey, Team
 
 REFRESH_SECONDS = 0.5
@@ -34,6 +35,7 @@ class Snapshot:
     teams: Mapping[int, Team] = field(default_factory=dict)
     built_in_teams: Mapping[str, Team] = field(default_factory=dict)
     keys: Mapping[str, KnownKey] = field(default_factory=dict)
+    policies: Mapping[int, TeamPolicies] = field(default_factory=dict)
     ever_issued: bool = True
     taken: float = -math.inf
 
@@ -71,6 +73,7 @@ class Directory:
                 teams=teams,
                 built_in_teams={team.built_in: team for team in teams.values() if team.built_in},
                 keys={key.public_id: key for key in known if key.team_id in teams},
+                policies=read_policies(),
                 ever_issued=keys.ever_issued(),
                 taken=taken,
             )

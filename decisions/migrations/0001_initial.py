@@ -336,6 +336,50 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("version", models.PositiveIntegerField(help_text="Counted for each question.")),
+                ("name", models.CharField(max_length=100)),
+                ("active", models.BooleanField(default=True)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("checkpoint", models.CharField(max_length=64)),
+                ("revision", models.CharField(max_length=128)),
+                ("precision", models.CharField(max_length=16)),
+                ("temperature", models.FloatField(help_text="None for answers by elimination.", null=True)),
+                ("threshold", models.FloatField()),
+                ("target", models.FloatField(help_text="The most error among the answers that pass.")),
+                ("tested", models.PositiveIntegerField(help_text="The reviews on which the threshold was tested.")),
+                ("passed", models.PositiveIntegerField(help_text="Those that passed it.")),
+                ("wrong", models.PositiveIntegerField(help_text="Those that passed it and were wrong.")),
+                (
+                    "question",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="policies",
+                        to="decisions.askedquestion",
+                    ),
+                ),
+                (
+                    "replaces",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="decisions.policy"
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="policies", to="decisions.team"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "policies",
+                "ordering": ["question_id", "-version"],
+            },
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -468,6 +512,9 @@ class Migration(migrations.Migration):
                             ("changed", "Changed"),
                             ("deleted", "Deleted"),
                             ("revoked", "Revoked"),
+                            ("applied", "Applied"),
+                            ("undone", "Undone"),
+                            ("imported", "Imported"),
                             ("exported", "Exported"),
                             ("erased", "Erased"),
                             ("signed_in", "Signed in"),
@@ -556,6 +603,18 @@ class Migration(migrations.Migration):
                 ("act_probability", models.FloatField()),
                 ("tournament", decisions.models.fields.JsonTextField(null=True)),
                 ("threshold", models.FloatField(null=True)),
+                (
+                    "policy",
+                    models.CharField(
+                        blank=True, help_text="The name of the question's policy at the time.", max_length=100
+                    ),
+                ),
+                (
+                    "uncovered",
+                    models.BooleanField(
+                        default=False, help_text="It abstained because that policy was for other weights."
+                    ),
+                ),
                 ("winner", models.PositiveSmallIntegerField(help_text="The index of the model's option.")),
                 ("confidence", models.FloatField()),
                 (
@@ -637,6 +696,10 @@ class Migration(migrations.Migration):
                         condition=models.Q(("queued", True)), fields=["team", "rank", "question"], name="answer_queue"
                     ),
                     models.Index(
+                        condition=models.Q(("expected__isnull", False)), fields=["question"], name="answer_verdicts"
+                    ),
+                    models.Index(condition=models.Q(("uncovered", True)), fields=["question"], name="answer_uncovered"),
+                    models.Index(
                         condition=models.Q(("claimed_by__isnull", False)), fields=["claimed_by"], name="answer_claims"
                     ),
                     models.Index(
@@ -695,6 +758,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="questionset",
             constraint=models.UniqueConstraint(fields=("team", "digest"), name="question_set_once_per_team"),
+        ),
+        migrations.AddConstraint(
+            model_name="policy",
+            constraint=models.UniqueConstraint(fields=("question", "version"), name="policy_version_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="policy",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("active", True)),
+                fields=("question", "checkpoint", "revision", "precision"),
+                name="one_policy_for_weights",
+            ),
         ),
         migrations.AddConstraint(
             model_name="membership",

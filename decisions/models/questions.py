@@ -1,12 +1,18 @@
+import hashlib
+import json
 from functools import cached_property
 
 from django.db import models
 
 from decisions.models.fields import JsonTextField
 from decisions.models.teams import Team
-from inference.questions import Json, Option, Question, QuestionType
+from inference.questions import DecisionRequest, Json, Option, Question, QuestionType
 
 LONGEST_NAME = 80
+
+
+def digested(value: Json) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 class AskedQuestion(models.Model):
@@ -26,15 +32,20 @@ class AskedQuestion(models.Model):
         return self.name
 
     @staticmethod
-    def content_of(question: Question, max_len: int | None, head_max_len: int | None) -> dict[str, Json]:
+    def content_of(request: DecisionRequest, id_: str) -> dict[str, Json]:
+        question = request.questions[id_]
         return {
             "type": question.type.value,
             "instructions": question.instructions,
             "options": [[option.label, option.description] for option in question.options],
             "order": list(question.order or range(len(question.options))),
-            "max_len": max_len,
-            "head_max_len": head_max_len,
+            "max_len": request.max_len,
+            "head_max_len": request.head_max_len,
         }
+
+    @classmethod
+    def digest_of(cls, request: DecisionRequest, id_: str) -> str:
+        return digested(cls.content_of(request, id_))
 
     @cached_property
     def typed(self) -> Question:

@@ -10,7 +10,7 @@ from decisions.models.fields import JsonTextField, storable
 from decisions.models.keys import ApiKey
 from decisions.models.questions import AskedQuestion, QuestionSet, SetMember
 from decisions.models.teams import Team
-from inference.answers import Answer, Tournament
+from inference.answers import Answer, PolicyMark, Tournament
 from inference.questions import text
 
 # Every column that the list filters on follows its order in one index, so any mix of filters reads that index alone.
@@ -140,6 +140,8 @@ class RecordedAnswer(models.Model):
     act_probability = models.FloatField()
     tournament = JsonTextField(null=True)
     threshold = models.FloatField(null=True)
+    policy = models.CharField(max_length=100, blank=True, help_text="The name of the question's policy at the time.")
+    uncovered = models.BooleanField(default=False, help_text="It abstained because that policy was for other weights.")
     winner = models.PositiveSmallIntegerField(help_text="The index of the model's option.")
     confidence = models.FloatField()
     gate = models.CharField("outcome", max_length=12, choices=Gate, blank=True)
@@ -163,6 +165,8 @@ class RecordedAnswer(models.Model):
         ordering = ["record_id", "position"]
         indexes = [
             models.Index(fields=["team", "rank", "question"], condition=Q(queued=True), name="answer_queue"),
+            models.Index(fields=["question"], condition=Q(expected__isnull=False), name="answer_verdicts"),
+            models.Index(fields=["question"], condition=Q(uncovered=True), name="answer_uncovered"),
             models.Index(fields=["claimed_by"], condition=Q(claimed_by__isnull=False), name="answer_claims"),
             models.Index(
                 fields=["reviewer", "reviewed_at"], condition=Q(reviewer__isnull=False), name="answer_reviews"
@@ -181,8 +185,9 @@ class RecordedAnswer(models.Model):
     def typed(self) -> Answer:
         """The engine's answer again, with its probabilities and confidences."""
         rounds = self.tournament and Tournament(tuple(self.tournament["finalists"]), self.tournament["rounds"])
-        logits = tuple(self.logits)
-        return Answer(self.question.typed, logits, self.temperature, self.act_probability, rounds, self.threshold)
+        question, logits = self.question.typed, tuple(self.logits)
+        policy = PolicyMark(self.policy, not self.uncovered) if self.policy else None
+        return Answer(question, logits, self.temperature, self.act_probability, rounds, self.threshold, policy)
 
 
 class SeenRoute(models.Model):

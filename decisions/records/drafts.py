@@ -108,6 +108,8 @@ def _answer(record: Record, position: int, answer: Answer) -> RecordedAnswer:
         act_probability=answer.act_probability,
         tournament=answer.tournament and asdict(answer.tournament),
         threshold=answer.threshold,
+        policy=answer.policy.name if answer.policy else "",
+        uncovered=bool(answer.policy and not answer.policy.covers),
         winner=answer.winner,
         confidence=answer.answer_confidence,
         gate=gate,

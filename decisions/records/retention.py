@@ -43,7 +43,7 @@ def prune() -> bool:
         or _drop_some_text(unreviewed.filter(created__lt=text_limit, state__isnull=False))
         or _delete_some(FailedRequest.objects.filter(created__lt=limit))
         or _delete_some(QuestionSet.objects.filter(created__lt=text_limit, records=None))
-        or _delete_some(AskedQuestion.objects.filter(created__lt=text_limit, places=None))
+        or _delete_some(AskedQuestion.objects.filter(created__lt=text_limit, places=None, policies=None))
     )
 
 

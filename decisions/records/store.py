@@ -1,7 +1,5 @@
 """Saving drafts, with their questions stored once per team."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,9 +7,9 @@ from django.db import transaction
 
 from decisions.models import AskedQuestion, QuestionSet, Record, RecordedAnswer, SeenRoute, SetMember
 from decisions.models.fields import storable
-from decisions.models.questions import LONGEST_NAME
+from decisions.models.questions import LONGEST_NAME, digested
 from decisions.records.drafts import Draft
-from inference.questions import DecisionRequest, Json
+from inference.questions import DecisionRequest
 
 MOST_REMEMBERED = 10_000
 
@@ -61,7 +59,7 @@ class Store:
 
     def _question_set(self, team: int, request: DecisionRequest) -> StoredSet:
         sent = {id_: question.as_sent for id_, question in request.questions.items()}
-        digest = _digest([sent, request.max_len, request.head_max_len])
+        digest = digested([sent, request.max_len, request.head_max_len])
         if (team, digest) not in self._sets:
             questions = [_question(team, id_, request) for id_ in request.questions]
             stored, is_new = QuestionSet.objects.get_or_create({"questions": sent}, team_id=team, digest=digest)
@@ -74,10 +72,6 @@ class Store:
 
 
 def _question(team: int, id_: str, request: DecisionRequest) -> int:
-    content = AskedQuestion.content_of(request.questions[id_], request.max_len, request.head_max_len)
+    content = AskedQuestion.content_of(request, id_)
     fields = {"name": storable(id_, LONGEST_NAME), "content": content}
-    return AskedQuestion.objects.get_or_create(fields, team_id=team, digest=_digest(content))[0].pk
-
-
-def _digest(value: Json) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+    return AskedQuestion.objects.get_or_create(fields, team_id=team, digest=digested(content))[0].pk
