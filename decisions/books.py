@@ -4,7 +4,6 @@ Where Django runs without the gate, as in a command, nothing is started and each
 """
 
 import atexit
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -15,35 +14,32 @@ from decisions.directory import REFRESH_SECONDS, Directory, Snapshot
 from decisions.records import retention
 from decisions.records.failures import Failures
 from decisions.records.writer import Parcel, Writer
+from decisions.trouble import Trouble
 from decisions.usage import Meter
 
-logger = logging.getLogger(__name__)
-
 FLUSH_SECONDS, PRUNE_SECONDS = 1.0, 600.0
-START_SECONDS, STOP_SECONDS = 5.0, 15.0  # the most that either waits for a database in trouble
+START_SECONDS, STOP_SECONDS = 5.0, 7.0  # the most that each of their two steps waits for a database in trouble
 
 
 class Chore:
-    """A task that is repeated on a thread of its own. A failure is logged once, until the task works again."""
+    """A task that is repeated on a thread of its own."""
 
     def __init__(self, name: str, task: Callable[[], None], seconds: float) -> None:
         self.name, self._task, self._seconds = name, task, seconds
         self.attempted = threading.Event()
-        self._failing = False
+        self._trouble = Trouble(name)
 
     def attempt(self) -> bool:
         try:
             self._task()
         except Exception as error:
-            if not self._failing:
-                logger.error("%s failed, and will be tried again: %s: %s", self.name, type(error).__name__, error)
-            self._failing = True
+            self._trouble.failed(error)
+            return False
         else:
-            if self._failing:
-                logger.info("%s works again", self.name)
-            self._failing = False
-        self.attempted.set()
-        return not self._failing
+            self._trouble.worked()
+            return True
+        finally:
+            self.attempted.set()
 
     def repeat(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
@@ -82,11 +78,9 @@ class Books:
             return
         self._stopping.set()
         self._writer.stop()
-        deadline = time.monotonic() + STOP_SECONDS
-        for thread in self._threads:
-            thread.join(deadline - time.monotonic())
-        self._flushing.attempt()
-        connection.close()
+        self._join()
+        self._spawn("saving the last usage", self._flushing.attempt)  # after the writer, which counts what it loses
+        self._join()
 
     def snapshot(self) -> Snapshot:
         if not self.started:
@@ -108,13 +102,18 @@ class Books:
         if not self.started:
             self._flushing.attempt()
 
-    def _spawn(self, name: str, run: Callable[..., None], *arguments: object) -> None:
+    def _spawn(self, name: str, run: Callable[..., object], *arguments: object) -> None:
         def run_and_disconnect() -> None:
             run(*arguments)
             connection.close()
 
         self._threads.append(threading.Thread(target=run_and_disconnect, name=name, daemon=True))
         self._threads[-1].start()
+
+    def _join(self) -> None:
+        deadline = time.monotonic() + STOP_SECONDS
+        while self._threads:
+            self._threads.pop().join(deadline - time.monotonic())
 
     def _flush(self) -> None:
         self.meter.flush()

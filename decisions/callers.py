@@ -32,10 +32,18 @@ class Caller:
 
 def authenticate(headers: Headers, address: str | None) -> Caller | None:
     """Called on the event loop for every request, so it must never block."""
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    token = token.strip(" ") if scheme.lower() == "bearer" else ""
-    caller = _identify(token, headers, address, current_books().snapshot())
+    caller = _identify(bearer_token(headers), headers, address, current_books().snapshot())
     return caller if caller and caller.team.enabled else None
+
+
+def bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip(" ") if scheme.lower() == "bearer" else ""
+
+
+def is_key(token: str, key: str) -> bool:
+    """Header values arrive decoded as Latin-1; encoding them again gives the bytes that were sent."""
+    return bool(key) and hmac.compare_digest(token.encode("latin-1"), key.encode())
 
 
 def playground_caller(team: Team) -> Caller:
@@ -50,8 +58,7 @@ def anonymous_access() -> bool:
 
 def _identify(token: str, headers: Headers, address: str | None, known: Snapshot) -> Caller | None:
     shape = Shape.STRICT if settings.LAYA_JEV_STRICT else Shape.FULL
-    # Header values arrive decoded as Latin-1; encoding them again gives the bytes that were sent.
-    if settings.LAYA_API_KEY and hmac.compare_digest(token.encode("latin-1"), settings.LAYA_API_KEY.encode()):
+    if is_key(token, settings.LAYA_API_KEY):
         return Caller(known.built_in(Team.BuiltIn.SHARED_KEY), shape)
     if token.startswith(KEY_PREFIX):
         key = known.verify(token)

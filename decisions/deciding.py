@@ -3,10 +3,12 @@
 import logging
 from dataclasses import replace
 
+from decisions import metrics
 from decisions.api.errors import ApiError
 from decisions.apps import current_books
 from decisions.callers import Caller
 from decisions.calls import Call
+from decisions.gating import gated
 from decisions.models import FailedRequest
 from decisions.records.drafts import due_drafts
 from decisions.records.writer import Parcel
@@ -20,16 +22,18 @@ logger = logging.getLogger(__name__)
 
 
 def decide(call: Call, caller: Caller, request: DecisionRequest) -> Outcome:
+    books, as_sent = current_books(), request
     if request.min_confidence is None:
         request = replace(request, min_confidence=caller.team.min_confidence)
     outcome = current_engine().decide(request, Ticket(caller.team.name, call.gone))
+    outcome = gated(outcome, as_sent, books.snapshot().policies.get(caller.team.pk, {}))
     if caller.shape is not Shape.FULL:
         _log_cuts(call, outcome)
-    books = current_books()
     if caller.recorded:
         _record(call, caller, request, outcome)
     books.meter.answered(caller.account, outcome, call.elapsed_ms)
     books.counted()
+    metrics.answered(outcome, call.elapsed_ms)
     return outcome
 
 

@@ -2,16 +2,13 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
 
 from decisions.api.errors import try_later
 from decisions.models import Team
+from decisions.rates import Rates
 from decisions.usage import Meter
 
 MINUTE, DAY = 60, 24 * 60 * 60
@@ -23,21 +20,21 @@ class Admission:
 
 
 class Quotas:
-    def __init__(self, meter: Meter) -> None:
-        self._meter = meter
-        self._rates = MovingWindowRateLimiter(MemoryStorage())
-        self._in_flight: Counter[int] = Counter()
+    def __init__(self, meter: Meter, rates: Rates) -> None:
+        self._meter, self._rates = meter, rates
+        self._in_flight: Counter[int] = Counter()  # on this replica alone, like the slots that the cap shares out
         # A place in the window cannot be given back, so the team's next request takes it over. By their start times.
         self._refunded: defaultdict[int, list[float]] = defaultdict(list)
 
-    @contextmanager
-    def admit(self, team: Team) -> Iterator[Admission]:
+    @asynccontextmanager
+    async def admit(self, team: Team) -> AsyncIterator[Admission]:
         """Raises a 429, or holds a place among the team's requests in flight."""
         self._check_tokens(team)
         self._check_in_flight(team)
-        place, admission = self._take_place(team), Admission()
+        place, admission = None, Admission()
         self._in_flight[team.pk] += 1
         try:
+            place = await self._take_place(team)
             yield admission
         finally:
             self._in_flight[team.pk] -= 1
@@ -53,15 +50,13 @@ class Quotas:
         if (most := team.max_in_flight) and self._in_flight[team.pk] >= most:
             raise try_later(429, f"the team is at its limit of {most} requests in flight", 1)
 
-    def _take_place(self, team: Team) -> float | None:
+    async def _take_place(self, team: Team) -> float | None:
         if not (most := team.requests_per_minute):
             return None
         now, refunded = time.time(), self._refunded[team.pk]
         while refunded:
             if (place := refunded.pop()) > now - MINUTE:
                 return place
-        rate = RateLimitItemPerMinute(most)
-        if self._rates.hit(rate, str(team.pk)):
+        if (opens := await self._rates.take(team.pk, most)) is None:
             return now
-        opens = self._rates.get_window_stats(rate, str(team.pk)).reset_time
         raise try_later(429, f"the team is at its limit of {most} requests a minute", opens - now)

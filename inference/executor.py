@@ -5,6 +5,7 @@ import math
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from itertools import islice
 
 from inference.checkpoints.base import Checkpoint, Network, Row, Scores
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 STUCK_SECONDS = 300.0  # several times the longest row on a slow CPU
 IDLE_CHECK_SECONDS = 0.25
 STOP_SECONDS = 5.0
+
+pass_observers: list[Callable[[str, int], None]] = []  # told each good pass's checkpoint and tokens
 
 
 class Executor:
@@ -129,6 +132,8 @@ def _run(network: Network, shares: dict[Job, list[Row]]) -> None:
     if not math.isfinite(sum(sum(logits) + act_probability for logits, act_probability in scores)):
         raise InferenceFailed("the network's output is not finite")
     seconds, unread = time.perf_counter() - started, iter(scores)
+    for observe in pass_observers if rows else ():
+        observe(next(iter(shares)).checkpoint.name, sum(row.length for row in rows))
     for job, share in shares.items():
         job.scored += islice(unread, len(share))
         job.seconds += seconds

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from ipaddress import ip_network
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -75,6 +76,10 @@ def timeout(value: str) -> float:
 
 def comma_list(value: str) -> list[str]:
     return [item.strip() for item in value.split(",") if item.strip()]
+
+
+def networks(value: str) -> list[str]:
+    return [str(ip_network(item)) for item in comma_list(value)]
 
 
 def url_prefix(value: str) -> str:

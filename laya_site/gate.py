@@ -7,32 +7,40 @@ import asyncio
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 
+from decisions import metrics
 from decisions.api.errors import ApiError, as_api_error, try_later, unauthorized
+from decisions.api.probes import ReadyBody
+from decisions.api.urls import ROUTES
 from decisions.apps import current_books
 from decisions.callers import authenticate
 from decisions.calls import REQUEST_ID_HEADER, SCOPE_KEY, Call
 from decisions.deciding import note_failure
 from decisions.quotas import Admission, Quotas
+from decisions.rates import Rates
+from decisions.records.failures import masked_route
 from inference.engine import Engine
-from inference.errors import CallerLeft, quoted
+from inference.errors import CallerLeft
 from laya_site.handlers import PooledHandler, pages
+from laya_site.logs import log_request
+from laya_site.server import stopping
 from laya_site.transport import Receive, Scope, Send, headers_of, read_body, replaying, send_response, with_length
 
-logger = logging.getLogger(__name__)
-
-PROBES = ("/health", "/ready")
+PROBES = ("/health", "/ready", "/metrics")
+SHUTTING_DOWN = "the server is shutting down"
 
 
 class Gate:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._books = current_books()
-        self._quotas = Quotas(self._books.meter)
+        self._quotas = Quotas(self._books.meter, Rates(settings.REDIS_URL))
         self._free_slots = settings.LAYA_MAX_CONCURRENT
+        metrics.slots.set(self._free_slots)
         self._decisions = PooledHandler(settings.LAYA_MAX_CONCURRENT, "decision")
         self._lookups = PooledHandler(2, "lookup")  # threads of their own, so that probes never wait for a slot
         self._pages = pages(settings.STATIC_URL)
@@ -50,7 +58,7 @@ class Gate:
             if route.startswith("/v1/") or route.rstrip("/") in PROBES:
                 await self._api(route, scope, receive, send)
             else:
-                await self._page(scope, receive, send)
+                await self._page(route, scope, receive, send)
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -65,7 +73,9 @@ class Gate:
         call = scope[SCOPE_KEY] = Call(authenticate(headers, scope["client"][0] if scope.get("client") else None))
         is_probe = not route.startswith("/v1/")
         try:
-            if is_probe or scope["method"] != "POST":
+            if stopping.is_set() and route.rstrip("/") == "/ready":
+                response = _reply(ReadyBody(status="not ready", detail=SHUTTING_DOWN), 503, call)
+            elif is_probe or scope["method"] != "POST":
                 response = await self._lookups(scope)
             else:
                 response = await self._decide(call, scope, headers, receive)
@@ -73,27 +83,32 @@ class Gate:
             error = as_api_error(cause, call.id)
             note_failure(call, route, error)
             response = _refusal(error, call)
+        if not is_probe:
+            team = call.caller.team.name if call.caller else ""
+            metrics.requests.labels(_known(route) or "other", response.status_code, team).inc()
         await send_response(response, send)
-        logger.log(
-            logging.DEBUG if is_probe else logging.INFO,
-            "%s %s %s %d %.1f ms team=%s",
-            *(call.id, scope["method"], quoted(route), response.status_code, call.elapsed_ms),
-            call.caller.team.name if call.caller else "-",
-        )
+        _log(call, scope, route, response.status_code, is_routine=is_probe)
 
     async def _decide(self, call: Call, scope: Scope, headers: Mapping[str, str], receive: Receive) -> HttpResponse:
         if call.caller is None:
             raise unauthorized()
-        with self._quotas.admit(call.caller.team) as admission, self._slot(admission):
-            body = await read_body(headers, receive)
-            disconnect = asyncio.ensure_future(receive())
-            disconnect.add_done_callback(lambda _: call.gone.set())
-            try:
-                response = await self._decisions(scope, body)
-            finally:
-                disconnect.cancel()
+        async with self._quotas.admit(call.caller.team) as admission:
+            with self._slot(admission):
+                response = await self._answer(call, scope, await read_body(headers, receive), receive)
             admission.refund = response.status_code == 503
             return response
+
+    async def _answer(self, call: Call, scope: Scope, body: bytes, receive: Receive) -> HttpResponse:
+        disconnect = asyncio.ensure_future(receive())
+        disconnect.add_done_callback(lambda _: call.gone.set())
+        try:
+            return await self._decisions(scope, body)
+        except asyncio.CancelledError:
+            if not stopping.is_set():
+                raise
+            return _refusal(try_later(503, SHUTTING_DOWN, 1), call)  # its view notes the failure
+        finally:
+            disconnect.cancel()
 
     @contextmanager
     def _slot(self, admission: Admission) -> Iterator[None]:
@@ -102,17 +117,25 @@ class Gate:
             raise try_later(503, "server busy, try again later", 1)
         self._free_slots -= 1
         try:
-            yield
+            with metrics.slots_in_use.track_inprogress():
+                yield
         finally:
             self._free_slots += 1
 
-    async def _page(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _page(self, route: str, scope: Scope, receive: Receive, send: Send) -> None:
+        call = Call(None)
+
+        async def log_and_send(message: Mapping[str, Any]) -> None:
+            if message["type"] == "http.response.start":
+                _log(call, scope, route, message["status"], is_routine=route.startswith("/static/"))
+            await send(message)
+
         try:
             body = await read_body(headers_of(scope), receive)
         except (ApiError, CallerLeft) as error:
-            await send_response(_refusal(error, Call(None)), send)
+            await send_response(_refusal(error, call), log_and_send)
         else:
-            await self._pages(with_length(scope, body), replaying(body, receive), send)
+            await self._pages(with_length(scope, body), replaying(body, receive), log_and_send)
 
 
 def _route(scope: Scope) -> str:
@@ -124,7 +147,19 @@ def _route(scope: Scope) -> str:
     return path
 
 
+def _known(route: str) -> str | None:
+    return route.rstrip("/") if route.strip("/") in ROUTES else None
+
+
+def _log(call: Call, scope: Scope, route: str, status: int, *, is_routine: bool) -> None:
+    level, team = logging.DEBUG if is_routine else logging.INFO, call.caller.team.name if call.caller else None
+    log_request(level, call.id, scope["method"], _known(route) or masked_route(route), status, call.elapsed_ms, team)
+
+
 def _refusal(cause: Exception, call: Call) -> HttpResponse:
     error = as_api_error(cause, call.id)
-    headers = error.headers | {REQUEST_ID_HEADER: call.id}
-    return JsonResponse({"detail": error.detail}, status=error.status, headers=headers)
+    return _reply({"detail": error.detail}, error.status, call, **error.headers)
+
+
+def _reply(body: Mapping[str, object], status: int, call: Call, **headers: str) -> HttpResponse:
+    return JsonResponse(body, status=status, headers=headers | {REQUEST_ID_HEADER: call.id})

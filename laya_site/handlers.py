@@ -12,7 +12,9 @@ from django.core.handlers.base import BaseHandler
 from django.http import HttpResponse
 from servestatic import ServeStaticASGI
 
-from laya_site.transport import Application, Scope, with_length
+from laya_site.transport import Application, Receive, Scope, Send, with_length
+
+PAGES_AT_ONCE = 8
 
 
 class PooledHandler(BaseHandler):
@@ -36,9 +38,21 @@ class PooledHandler(BaseHandler):
         return cast(HttpResponse, response)
 
 
+class PageHandler(ASGIHandler):
+    """Django gives each page a thread and a database connection, so further pages wait their turn."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._turns = asyncio.Semaphore(PAGES_AT_ONCE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._turns:
+            await super().__call__(scope, receive, send)
+
+
 def pages(static_url: str) -> Application:
     """The admin and the API's docs, with static files served from the apps' own folders: nothing to collect."""
-    application = ServeStaticASGI(ASGIHandler())
+    application = ServeStaticASGI(PageHandler())
     storages = [storage for finder in get_finders() for storage in getattr(finder, "storages", {}).values()]
     for storage in reversed(storages):  # the first app's file wins, as in Django's own lookup
         application.add_files(storage.location, prefix=static_url)

@@ -1,6 +1,7 @@
 """Every setting comes from the environment, or from `.env` in the working directory."""
 
 import os
+import re
 from datetime import timedelta
 from pathlib import Path
 
@@ -9,8 +10,19 @@ import environ
 from platformdirs import user_data_dir
 
 from laya_site.engine_settings import read_engine_config
-from laya_site.environment import Environment, boolean, comma_list, integer, one_of, timeout, url_prefix
+from laya_site.environment import (
+    Environment,
+    boolean,
+    comma_list,
+    integer,
+    networks,
+    one_of,
+    seconds,
+    timeout,
+    url_prefix,
+)
 from laya_site.secret_key import stored_secret_key
+from laya_site.services import database_url, redis_url, sqlite
 
 django_stubs_ext.monkeypatch()  # lets Django's generic classes take their type arguments
 
@@ -24,15 +36,25 @@ LAYA_PORT = env("LAYA_PORT", integer(1, 65535), 8000)
 LAYA_ROOT_PATH = env("LAYA_ROOT_PATH", url_prefix, "")
 LAYA_MAX_CONCURRENT = env("LAYA_MAX_CONCURRENT", integer(1), 16)
 LAYA_BODY_READ_TIMEOUT = env("LAYA_BODY_READ_TIMEOUT", timeout, 10.0)
+LAYA_SHUTDOWN_DELAY = env("LAYA_SHUTDOWN_DELAY", seconds, 2.0)
+LAYA_SHUTDOWN_TIMEOUT = env("LAYA_SHUTDOWN_TIMEOUT", timeout, 20.0)
 LAYA_JEV_STRICT = env("LAYA_JEV_STRICT", boolean, False)
 LAYA_ENGINE = read_engine_config(env)
 
 # Access
 
 LAYA_API_KEY = env("LAYA_API_KEY", str, "")
+LAYA_METRICS_KEY = env("LAYA_METRICS_KEY", str, "")
 LAYA_ANONYMOUS = env("LAYA_ANONYMOUS", one_of("auto", "loopback", "all", "none"), "auto")
 LAYA_ALLOWED_HOSTS: list[str] = env("LAYA_ALLOWED_HOSTS", comma_list, [])
 ALLOWED_HOSTS = [".localhost", "127.0.0.1", "[::1]", *LAYA_ALLOWED_HOSTS]
+
+LAYA_TLS_PROXIES: list[str] = env("LAYA_TLS_PROXIES", networks, [])
+if LAYA_TLS_PROXIES:
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_REDIRECT_EXEMPT = [f"^(?!{re.escape(f'{LAYA_ROOT_PATH}/admin'[1:])})"]  # probes and neighbours call directly
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for a whole domain is its owner's decision
 
 LOGIN_URL, LOGIN_REDIRECT_URL = "admin:login", "admin:index"
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = LAYA_ROOT_PATH or "/"
@@ -61,18 +83,11 @@ AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
 LAYA_DATA_DIR = Path(env("LAYA_DATA_DIR", str, user_data_dir("laya-site"))).expanduser()
 LAYA_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SECRET_KEY = env("LAYA_SECRET_KEY", str, "") or stored_secret_key(LAYA_DATA_DIR)
+LAYA_SECRET_KEY = env("LAYA_SECRET_KEY", str, "")
+SECRET_KEY = LAYA_SECRET_KEY or stored_secret_key(LAYA_DATA_DIR)
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": LAYA_DATA_DIR / "laya.sqlite3",
-        "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
-            "transaction_mode": "IMMEDIATE",
-        },
-    }
-}
+DATABASES = {"default": env("DATABASE_URL", database_url, sqlite(LAYA_DATA_DIR / "laya.sqlite3"))}
+REDIS_URL = env("REDIS_URL", redis_url, "")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LAYA_RECORD_ALL = env("LAYA_RECORD_ALL", boolean, False)
@@ -155,13 +170,17 @@ SPECTACULAR_SETTINGS = {
 # Logging
 
 LAYA_LOG_LEVEL = env("LAYA_LOG_LEVEL", one_of("critical", "error", "warning", "info", "debug", "trace"), "info")
+LAYA_LOG_FORMAT = env("LAYA_LOG_FORMAT", one_of("text", "json"), "text")
 _level = "DEBUG" if LAYA_LOG_LEVEL == "trace" else LAYA_LOG_LEVEL.upper()
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(message)s"},
+        "json": {"()": "laya_site.logs.JsonFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LAYA_LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         **{name: {"level": _level} for name in ("laya_site", "decisions", "inference", "uvicorn")},

@@ -8,11 +8,16 @@ from decisions.books import Books
 from inference.apps import use_engine
 from inference.config import EngineConfig
 from inference.engine import Engine
+from tests import databases
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_sessionfinish():
+    databases.drop_all()
 
 
 @pytest.fixture(autouse=True)

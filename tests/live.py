@@ -11,6 +11,9 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.services import free_port
+from tests.databases import variables_for
+
 MANAGE = Path(__file__).parent.parent / "manage.py"
 
 
@@ -21,11 +24,6 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @dataclass
@@ -84,12 +82,13 @@ def serving(bundle, home: Path, *, command=("serve",), **settings):
     environment = os.environ | {
         "LAYA_HOST": "127.0.0.1",
         "LAYA_PORT": str(port),
-        "LAYA_DATA_DIR": str(home),
+        "LAYA_SHUTDOWN_DELAY": "0",
         "LAYA_BUNDLE": str(bundle),
         "LAYA_DEVICE": "cpu",
         "LAYA_PRECISION": "fp32",
         "LAYA_THREADS": "1",
         "HF_HUB_OFFLINE": "1",
+        **variables_for(home),
         **settings,
     }
     with (

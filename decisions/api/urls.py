@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from decisions.api import docs, probes, views
+from decisions.api import docs, metrics, probes, views
 
 ROUTES = {
     "v1/systemone": views.SingleView,
@@ -16,6 +16,7 @@ urlpatterns = [
     # Clients do not follow a redirect of a POST.
     *(path(f"{route}/", view.as_view()) for route, view in ROUTES.items()),
     re_path(r"^v1(?:/|$)", views.UnknownRouteView.as_view()),
+    re_path(r"^metrics/?$", metrics.MetricsView.as_view()),
     re_path(r"^openapi\.json/?$", docs.SchemaView.as_view(patterns=documented), name="schema"),
     re_path(r"^docs/?$", docs.SwaggerView.as_view(), name="docs"),
 ]

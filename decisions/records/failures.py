@@ -13,6 +13,11 @@ MOST_UNSAVED = 10_000
 LONGEST_ROUTE, LONGEST_REASON = 80, 400
 
 
+def masked_route(route: str) -> str:
+    """A caller can put anything in a path, even a key."""
+    return storable(Masked(route[:LONGEST_ROUTE]).state, LONGEST_ROUTE)
+
+
 class Failures:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -26,7 +31,7 @@ class Failures:
                 self._minute, self._noted = minute, Counter()
             self._noted[failure.team_id] += 1
             if self._noted[failure.team_id] <= MOST_PER_MINUTE:
-                failure.route = storable(Masked(failure.route[:LONGEST_ROUTE]).state, LONGEST_ROUTE)
+                failure.route = masked_route(failure.route)
                 failure.reason = storable(failure.reason, LONGEST_REASON)
                 self._unsaved.append(failure)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from django.db import DataError, IntegrityError, connection
 
+from decisions import metrics
 from decisions.records.drafts import Draft
 from decisions.records.store import Store
 from decisions.usage import Account, Meter
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 PATIENCE_SECONDS, SECONDS_PER_ROW = 0.5, 0.0003
 MOST_ROWS_WAITING = 100_000
 CHARACTERS_PER_ROW = 500  # long text counts as further rows
+DEADLOCK = "40P01"  # PostgreSQL's code, when two replicas store the same new questions in different orders
 
 
 @dataclass
@@ -64,6 +66,8 @@ class Writer:
                 parcels, self._waiting = self._waiting, []
             if not parcels:
                 return
+            if connection.connection and not connection.is_usable():
+                connection.close()  # the database has restarted since the last parcel
             if not (saved := self.save(parcels)):
                 connection.close()  # the next attempt connects afresh
             with self._changed:
@@ -82,7 +86,9 @@ class Writer:
         try:
             self._store.save([draft for parcel in parcels for draft in parcel.drafts])
         except Exception as error:
-            is_data_at_fault = isinstance(error, IntegrityError | DataError)
+            is_data_at_fault = (
+                isinstance(error, IntegrityError | DataError) or getattr(error.__cause__, "sqlstate", "") == DEADLOCK
+            )
             if is_data_at_fault and again:  # such as a team deleted a moment ago, which must cost the others nothing
                 return min([self.save([parcel], again=False) for parcel in parcels])
             cause = str(error).partition("\n")[0]  # further lines can quote the row
@@ -93,5 +99,6 @@ class Writer:
 
     def _lose(self, parcel: Parcel, cause: str) -> None:
         logger.error("%s: %d record(s) lost: %s", parcel.drafts[0].record.request_id, len(parcel.drafts), cause)
+        metrics.lost_records.inc(len(parcel.drafts))
         for draft in parcel.drafts:
             self._meter.count(parcel.account, draft.record.checkpoint, lost_records=1)

@@ -1,12 +1,11 @@
 """Keys, limits, usage and records on a real server, with its commands run beside it."""
 
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from decisions.calls import REQUEST_ID_HEADER
+from tests.databases import POSTGRESQL, connect, value
 from tests.examples import BODY, SINGLE
 from tests.factories import bearer
 from tests.live import eventually, serving
@@ -20,18 +19,9 @@ def server(bundle, tmp_path_factory):
         yield server
 
 
-def database(server):
-    return closing(sqlite3.connect(server.home / "laya.sqlite3", isolation_level=None, timeout=60))
-
-
-def value(server, query, *parameters):
-    with database(server) as link:
-        return link.execute(query, parameters).fetchone()[0]
-
-
 def is_recorded(server, response, table="record"):
-    query = f"SELECT COUNT(*) FROM decisions_{table} WHERE request_id = ?"
-    return value(server, query, response.headers[REQUEST_ID_HEADER])
+    request_id = response.headers[REQUEST_ID_HEADER]
+    return value(server.home, f"SELECT COUNT(*) FROM decisions_{table} WHERE request_id = '{request_id}'")
 
 
 def post(server, token="shared"):
@@ -70,12 +60,12 @@ def test_limits_come_before_slots_and_a_busy_server_spends_none(server):
 
 
 def test_decisions_go_on_while_the_database_is_locked(server):
-    with database(server) as link:
-        link.execute("BEGIN IMMEDIATE")
+    with connect(server.home) as link:
+        link.execute("BEGIN; LOCK decisions_record" if POSTGRESQL else "BEGIN IMMEDIATE")
         assert [post(server).status_code for _ in range(5)] == [200] * 5
-        server.logged("record(s) lost: OperationalError: database is locked")
+        server.logged("record(s) lost: OperationalError")
     assert eventually(lambda: is_recorded(server, post(server)))
-    assert eventually(lambda: value(server, "SELECT SUM(lost_records) FROM decisions_hourlyusage"))
+    assert eventually(lambda: value(server.home, "SELECT SUM(lost_records) FROM decisions_hourlyusage"))
 
 
 def test_every_answer_is_recorded_and_counted_by_shutdown(bundle, tmp_path):
@@ -83,5 +73,5 @@ def test_every_answer_is_recorded_and_counted_by_shutdown(bundle, tmp_path):
         responses = list(pool.map(lambda _: post(server, "anything"), range(30)))
     tokens = sum(response.json()["usage"]["input_tokens"] for response in responses)
     assert all(is_recorded(server, response) for response in responses)
-    assert value(server, "SELECT SUM(requests) FROM decisions_hourlyusage") == 30
-    assert value(server, "SELECT SUM(input_tokens) FROM decisions_hourlyusage") == tokens
+    assert value(server.home, "SELECT SUM(requests) FROM decisions_hourlyusage") == 30
+    assert value(server.home, "SELECT SUM(input_tokens) FROM decisions_hourlyusage") == tokens

@@ -1,3 +1,4 @@
+import asyncio
 import time
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from decisions.api.errors import ApiError
 from decisions.models import Team
 from decisions.quotas import Quotas
+from decisions.rates import Rates
 from decisions.usage import Account, Meter
 
 
@@ -15,12 +17,16 @@ def meter():
 
 @pytest.fixture
 def quotas(meter):
-    return Quotas(meter)
+    return Quotas(meter, Rates())
 
 
 def refusal(quotas, team, refund=False):
+    return asyncio.run(try_admission(quotas, team, refund))
+
+
+async def try_admission(quotas, team, refund=False):
     try:
-        with quotas.admit(team) as admission:
+        async with quotas.admit(team) as admission:
             admission.refund = refund
     except ApiError as error:
         return error
@@ -48,8 +54,12 @@ def test_a_refunded_request_spends_nothing(quotas):
 
 def test_requests_in_flight(quotas):
     team = Team(pk=1, max_in_flight=1, requests_per_minute=2)
-    with quotas.admit(team):
-        assert refusal(quotas, team).headers == {"Retry-After": "1"}
+
+    async def beside_another():
+        async with quotas.admit(team):
+            return await try_admission(quotas, team)
+
+    assert asyncio.run(beside_another()).headers == {"Retry-After": "1"}
     assert not refusal(quotas, team)
 
 
