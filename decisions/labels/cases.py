@@ -1,0 +1,90 @@
+"""States with their questions and right answers, from a file or from records, and the model's answers to them."""
+
+import json
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import groupby
+from typing import cast
+
+from django.db.models import QuerySet
+from rest_framework.exceptions import ValidationError
+
+from decisions.api.errors import ApiError, as_api_error
+from decisions.api.serializers import SingleRequestSerializer
+from decisions.files.answering import answer_all
+from decisions.files.states import Entry, matching
+from decisions.labels.options import BadLabel, index_of
+from decisions.models import Record
+from inference.engine import Engine
+from inference.errors import quoted
+from inference.questions import DecisionRequest, Json
+from inference.results import Result
+
+BUDGETS = ("max_len", "head_max_len")
+BATCH = 200
+
+
+@dataclass(frozen=True)
+class Case(Entry):
+    request: DecisionRequest = field(default_factory=lambda: DecisionRequest((), {}))  # without states
+    expected: Mapping[str, int] = field(default_factory=dict)  # the right option's index, by question id
+    sampled: bool = True  # unless it is known to be from outside the random sample
+
+
+def file_cases(
+    entries: Iterable[Entry], request: DecisionRequest | None, levels_by: str | None = None
+) -> Iterator[Case]:
+    """Without `request`, each row has its own questions, as in an export."""
+    for entry in entries:
+        case = Case(**vars(entry), sampled=entry.fields.get("random_sample") is not False)
+        try:
+            if not case.fault:
+                asked = request or _request(entry.fields.get("questions"), entry.fields)
+                case = replace(case, request=asked, expected=dict(_labels(entry.fields, asked, levels_by)))
+        except BadLabel as error:
+            case = replace(case, fault=str(error))
+        except (ApiError, ValidationError) as error:
+            case = replace(case, fault=as_api_error(error, "").detail)
+        yield case
+
+
+def record_cases(records: QuerySet[Record]) -> Iterator[Case]:
+    """Those that still have their text."""
+    for record in records.filter(state__isnull=False).prefetch_related("question_set", "answers"):
+        expected = {answer.name: answer.expected for answer in record.answers.all() if answer.expected is not None}
+        request = _request(record.question_set.questions, record.controls)
+        yield Case(record.pk, record.state, request=request, expected=expected, sampled=record.sampled)
+
+
+def answer_cases(engine: Engine, cases: Iterable[Case], **controls: Json) -> Generator[tuple[Case, Result | None]]:
+    """In order and ungated. Neighbours with the same questions share passes. `controls` count unless None."""
+    given = {name: value for name, value in controls.items() if value is not None}
+    for (_, request), neighbours in groupby(cases, key=lambda case: (id(case.request), case.request)):
+        with closing(answer_all(engine, replace(request, min_confidence=None, **given), neighbours)) as answers:
+            yield from cast(Iterator[tuple[Case, Result | None]], answers)
+
+
+def _request(questions: Json, controls: Mapping[str, Json]) -> DecisionRequest:
+    if not questions or not isinstance(questions, dict):
+        raise BadLabel("it has no questions of its own: give them with --questions")
+    return _read(json.dumps({"state": "", "questions": questions} | {name: controls.get(name) for name in BUDGETS}))
+
+
+@lru_cache(maxsize=256)
+def _read(body: str) -> DecisionRequest:
+    return replace(SingleRequestSerializer.read(json.loads(body)), states=())
+
+
+def _labels(fields: Mapping[str, Json], request: DecisionRequest, levels_by: str | None) -> Iterator[tuple[str, int]]:
+    labels = fields["expected"] if isinstance(fields.get("expected"), dict) else fields
+    for id_, question in request.questions.items():
+        names = [id_] if id_ in labels else [name for name in matching(labels, id_) if name not in request.questions]
+        try:
+            if len(names) > 1:
+                raise BadLabel(f"{' and '.join(map(quoted, names))} could each hold its label")
+            if names and labels[names[0]] not in (None, ""):
+                yield id_, index_of(question, labels[names[0]], levels_by)
+        except BadLabel as error:
+            raise BadLabel(f"question {quoted(id_)}: {error}") from None

@@ -1,0 +1,117 @@
+"""Two checkpoints, or two precisions, on the same states."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from statistics import fmean
+
+from decisions.labels.cases import Case, answer_cases
+from decisions.models.policies import Weights
+from decisions.quality.bounds import Rate
+from decisions.quality.measures import FEWEST_REVIEWS, Marks, Review
+from inference.answers import Answer
+from inference.catalog import Source, canonical_name
+from inference.config import PRECISIONS, EngineConfig
+from inference.engine import Engine
+from inference.errors import InferenceFailed
+
+UNNAMED = "compared"
+
+
+@dataclass
+class Run:
+    """One configuration's answers."""
+
+    weights: Weights
+    states: int = 0
+    seconds: float = 0
+    answers: list[Answer] = field(default_factory=list)
+    labels: list[tuple[int | None, bool]] = field(default_factory=list)  # each one's right option, and if sampled
+
+    def reviews(self, *, sampled: bool) -> list[Review]:
+        return [
+            Review(answer, expected)
+            for answer, (expected, drawn) in zip(self.answers, self.labels, strict=True)
+            if expected is not None and drawn == sampled
+        ]
+
+
+def configured(config: EngineConfig, description: str) -> tuple[EngineConfig, str]:
+    """For `CHECKPOINT` or `CHECKPOINT:PRECISION`, an engine's configuration and the name that pins the checkpoint."""
+    checkpoint, _, precision = description.rpartition(":")
+    if precision not in PRECISIONS:
+        checkpoint, precision = description, config.precision
+    name, extra, digests = canonical_name(checkpoint), dict(config.extra_models), config.sha256_digests
+    if name not in config.sources:
+        if name in config.all_sources:
+            extra[name] = config.all_sources[name]
+        elif (source := Source(checkpoint)).is_folder or checkpoint.count("/") == 1:
+            name, digests = UNNAMED, {}  # the server's digests are of other files
+            extra[name] = source
+        else:
+            raise ValueError(
+                f"{description!r} must be one of {', '.join(config.all_sources)}, a folder or a Hub id, "
+                f"optionally followed by a colon and one of {', '.join(PRECISIONS)}"
+            )
+    return replace(config, extra_models=extra, sha256_digests=digests, precision=precision, preload=False), name
+
+
+def run(config: EngineConfig, name: str, cases: Iterable[Case]) -> Run:
+    """Loading and a first, slow pass are not timed. The engine is gone afterwards, so two never share the memory."""
+    engine, rest = Engine(config), iter(cases)
+    try:
+        first = next(rest)
+        (warm,) = engine.decide(replace(first.request, states=(first.state,), model=name)).results
+        done, started = Run(Weights.of(warm)), time.perf_counter()
+        with closing(answer_cases(engine, chain([first], rest), model=name)) as answered:
+            for case, result in answered:
+                if result is None:
+                    raise InferenceFailed(case.fault)
+                done.states += 1
+                done.answers += result.answers.values()
+                done.labels += [(case.expected.get(id_), case.sampled) for id_ in result.answers]
+        done.seconds = time.perf_counter() - started
+        return done
+    finally:
+        engine.stop()
+
+
+def report(old: Run, new: Run) -> Iterator[str]:
+    pairs = list(zip(old.answers, new.answers, strict=True))
+    drifts = [max(abs(p - q) for p, q in zip(a.probabilities, b.probabilities, strict=True)) for a, b in pairs]
+    changed = sum(a.winner != b.winner for a, b in pairs)
+    yield _row("", "Baseline", "Candidate")
+    yield _row("Revision", old.weights.revision[:12], new.weights.revision[:12])
+    yield _row("Precision", old.weights.precision, new.weights.precision)
+    yield _row("States a second", *(f"{one.states / one.seconds:,.2f}" for one in (old, new)))
+    yield ""
+    yield f"Speed: {old.seconds / new.seconds:.2f}x the baseline's, over {old.states:,} states."
+    yield f"Changed answers: {changed:,} of {len(pairs):,} ({changed / len(pairs):.1%})."
+    yield f"Drift in an answer's probabilities: {fmean(drifts):.4f} on average, {max(drifts):.4f} at most."
+    for sampled, title in (True, "Reviewed answers"), (False, "Reviewed answers from outside the random sample"):
+        if reviews := old.reviews(sampled=sampled):
+            yield f"\n{title}: {len(reviews):,}."
+            yield from _judgement(reviews, new.reviews(sampled=sampled))
+
+
+def _judgement(old: list[Review], new: list[Review]) -> Iterator[str]:
+    if len(old) < FEWEST_REVIEWS:
+        yield f"Accuracy and calibration need {FEWEST_REVIEWS - len(old)} more."
+        return
+    sides = Marks.of(old), Marks.of(new)
+    yield _row("Accuracy", *(f"{marks.accuracy.share:.1%}" for marks in sides))
+    yield _row("  95% interval", *("{:.1%} to {:.1%}".format(*marks.accuracy.interval) for marks in sides))
+    yield _row("Calibration error", *(f"{marks.calibration_error:.3f}" for marks in sides))
+    flips = [b.right for a, b in zip(old, new, strict=True) if a.right != b.right]
+    mended = Rate(sum(flips), len(flips))
+    low, high = mended.interval  # McNemar's exact test
+    verdict = (
+        "it is more accurate" if low > 0.5 else "it is less accurate" if high < 0.5 else "chance could explain that"
+    )
+    yield f"The candidate mends {mended.count:,} answers and breaks {mended.complement.count:,}: {verdict}."
+
+
+def _row(name: str, *cells: str) -> str:
+    return f"{name:20}" + "".join(f"{cell:>18}" for cell in cells)

@@ -1,0 +1,53 @@
+"""A team's reviewed records as JSON Lines, which Laya's trainer and `import_labels` read."""
+
+import json
+from collections.abc import Iterator
+
+from decisions import audit
+from decisions.labels.cases import BATCH, BUDGETS
+from decisions.labels.options import label_of
+from decisions.models import Record, Team
+from inference.questions import Json
+
+
+class Export:
+    def __init__(self, team: Team) -> None:
+        self._team, reviewed = team, team.records.filter(reviewed=True)
+        self._records = reviewed.filter(state__isnull=False).order_by("pk")
+        self.counts = {
+            "count": self._records.count(),
+            "masked": self._records.filter(text=Record.Text.MASKED).count(),
+            "textless": reviewed.filter(state__isnull=True).count(),
+        }
+
+    @property
+    def summary(self) -> str:
+        sentences = "Records exported: {count}, of which masked: {masked}. Left out for lack of text: {textless}."
+        return sentences.format_map(self.counts)
+
+    def log(self) -> None:
+        audit.record(audit.Action.EXPORTED, "labels", team=self._team, changes=None, actor=None, **self.counts)
+
+    def chunks(self) -> Iterator[str]:
+        """Each comes from a query of its own, so a slow reader holds no cursor open."""
+        records, last = self._records.prefetch_related("question_set", "answers__question"), 0
+        while batch := list(records.filter(pk__gt=last)[:BATCH]):
+            # Escaped to ASCII, because some readers also end a line at U+2028.
+            yield "".join(json.dumps(_line(record)) + "\n" for record in batch)
+            last = batch[-1].pk
+
+
+def _line(record: Record) -> dict[str, Json]:
+    expected = {
+        answer.name: label_of(answer.question.typed, answer.expected)
+        for answer in record.answers.all()
+        if answer.expected is not None
+    }
+    return {
+        "state": record.state,
+        "questions": {id_: record.question_set.questions[id_] for id_ in expected},
+        "expected": expected,
+        **{name: record.controls[name] for name in BUDGETS if name in record.controls},
+        "masked": record.text == Record.Text.MASKED,
+        "random_sample": record.sampled,
+    }
