@@ -2,16 +2,30 @@
 
 from django.contrib.auth.models import User
 
-from decisions.admin import audit, failures, home, keys, playground, records, review, roles, teams, usage, users
+from decisions.admin import (
+    audit,
+    failures,
+    home,
+    keys,
+    playground,
+    quality,
+    records,
+    review,
+    roles,
+    teams,
+    usage,
+    users,
+)
 from decisions.admin.scoping import Rank
 from decisions.admin.site import console
-from decisions.models import ApiKey, AuditEntry, FailedRequest, Membership, Record, Team
+from decisions.models import ApiKey, AskedQuestion, AuditEntry, FailedRequest, Membership, Record, Team
 
 console.add_page("Home", "", "index", home.home, Rank.SIGNED_IN)
 console.add_page("Review", "review/", "review", review.review, Rank.REVIEWER)
 console.add_model("Records", Record, records.RecordAdmin)
 console.add_page("Playground", "playground/", "playground", playground.playground, Rank.REVIEWER)
 console.add_model("Failed requests", FailedRequest, failures.FailureAdmin)
+console.add_model("Quality", AskedQuestion, quality.QualityAdmin)
 console.add_page("Usage", "usage/", "usage", usage.usage, Rank.LEAD)
 console.add_model("API keys", ApiKey, keys.KeyAdmin)
 console.add_model("Teams", Team, teams.TeamAdmin)

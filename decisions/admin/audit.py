@@ -8,7 +8,7 @@ from decisions.admin.scoping import Rank
 from decisions.admin.site import page
 from decisions.models import AuditEntry
 
-KINDS = {"team": "Team", "apikey": "API key", "user": "User", "membership": "Role"}
+KINDS = {"team": "Team", "apikey": "API key", "user": "User", "membership": "Role", "policy": "Policy"}
 
 
 class AuditFilters(FeedFilters):

@@ -14,6 +14,7 @@ from decisions.admin.site import page
 from decisions.admin.trends import PERIODS, Trends
 from decisions.callers import anonymous_access
 from decisions.models import ApiKey, Team
+from decisions.policies import uncovered
 from inference.apps import current_engine
 
 
@@ -47,6 +48,7 @@ def _usage(request: HttpRequest) -> dict[str, Any]:
         "filters": filters,
         "trends": Trends(teams, PERIODS[filters.cleaned_data.get("period") or "day"]),
         "expiring": ApiKey.objects.expiring().filter(team__in=filters.teams).count(),
+        "uncovered": uncovered(filters.teams, current_engine().status().resident),
         "anonymous": anonymous,
         "curl": curl_command(request, EXAMPLE_BODY, keyed=not anonymous),
     }

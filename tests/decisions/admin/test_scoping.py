@@ -10,9 +10,11 @@ from django.contrib.contenttypes.models import ContentType
 from django.urls import URLResolver, reverse
 from django.utils import timezone
 
-from decisions import reviews
+from decisions import policies, reviews
 from decisions.admin import console
-from decisions.models import ApiKey, AuditEntry, FailedRequest, Membership, Record, RecordedAnswer, Team
+from decisions.models import ApiKey, AskedQuestion, AuditEntry, FailedRequest, Membership, Record, RecordedAnswer, Team
+from decisions.models.policies import Weights
+from decisions.quality.measures import Marks
 from tests.decisions.admin.pages import EXPORT, text_of
 from tests.factories import make_key, make_record, make_team, make_usage, make_user
 
@@ -31,8 +33,12 @@ def populate(mark, requests):
     done, record = (make_record(team, f"shared words {mark}", {f"{mark}-q": question}, **columns) for _ in range(2))
     reviews.review(done.answers.get(), user, 0, note=mark, wrong_checkpoint=True)
     make_usage(team, key=key.public_id, checkpoint=f"{mark}-model", requests=requests, states=requests)
+    asked, weights = team.questions.get(), Weights(f"{mark}-model", "older", "fp32")
+    policies.apply(asked, weights, 2.0, Marks([1.0], [True]).cut(0.9), 0.05)
+    record.answers.update(uncovered=True)
     return {
         Team: team,
+        AskedQuestion: asked,
         User: user,
         Membership: user.memberships.get(),
         ApiKey: key,
@@ -145,6 +151,7 @@ def test_no_form_changes_anything_of_another_team(role, sign_in, ours, theirs):
         **{"password1": password, "password2": password, "usable_password": "true", "abstention_rate": 0},
         **{"answer": theirs[RecordedAnswer].pk, "expected": 1, "overlap": 0, "post": "yes", "words": "shared"},
         **{"erase": "", "format": "text", "state": "x", "questions": "{}", "action": "delete_selected"},
+        "version": 1,
     }
     before = their_rows(team)
 
@@ -161,14 +168,14 @@ def test_leading_one_team_gives_no_more_than_review_in_another(sign_in, ours, th
 
     assert any(f"shared words {THEIRS}" in text for _, text in pages)
     assert not [request for request, text in pages if f"{THEIR_COUNT:,}"[:5] in text]
-    managing = {"apikey", "team", "user", "membership", "auditentry", "usage"}
+    managing = {"askedquestion", "apikey", "team", "user", "membership", "auditentry", "usage"}
     assert not [path for (path, _), text in pages if THEIRS in text and managing & set(path.split("/"))]
 
 
 def test_each_role_has_its_own_tabs(operator, lead, reviewer):
     tabs = [[tab["title"] for tab in client.get("/admin/").context["tabs"]] for client in (reviewer, lead, operator)]
     assert tabs[0] == ["Home", "Review", "Records", "Playground", "Failed requests"]
-    assert tabs[1] == tabs[2] == [*tabs[0], "Usage", "API keys", "Teams", "Users", "Roles", "Audit log"]
+    assert tabs[1] == tabs[2] == [*tabs[0], "Quality", "Usage", "API keys", "Teams", "Users", "Roles", "Audit log"]
 
 
 @pytest.mark.parametrize("query", [{"digest__startswith": "a"}, {"team__name__startswith": "t"}])
