@@ -147,3 +147,9 @@ def test_the_probes_give_notice(stranded, api):
     assert health["fallbacks"] == {"english": "spare", "multilingual": "spare"}
     assert api.get("/ready").json()["detail"] == health["notice"]
     assert "spare" in health["notice"]
+
+
+def test_waiting_for_readiness_logs_no_error(stranded, api, caplog):
+    use_engine(stranded(preload=True))
+    assert api.get("/ready").status_code == 503
+    assert not caplog.records

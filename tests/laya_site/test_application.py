@@ -33,6 +33,7 @@ async def app(scope, receive, send):
 def running(home, arguments, until, **variables):
     """Runs Python in `home`, and yields what it has printed once that holds `until`."""
     environment = os.environ | {"PYTHONPATH": str(MANAGE.parent), "LAYA_DATA_DIR": str(home), "HF_HUB_OFFLINE": "1"}
+    environment.pop("DJANGO_SETTINGS_MODULE")  # the tests' settings would ignore `variables`
     log = home / "server.log"
     with (
         log.open("w") as file,
