@@ -1,11 +1,14 @@
 """Two checkpoints, or two precisions, on the same states."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import takewhile
 from statistics import fmean
+from typing import NamedTuple
+
+from tqdm import tqdm
 
 from decisions.labels.cases import Case, answer_cases
 from decisions.models.policies import Weights
@@ -18,6 +21,12 @@ from inference.engine import Engine
 from inference.errors import InferenceFailed
 
 UNNAMED = "compared"
+WARM_UP_SECONDS = 2
+
+
+class Cases(NamedTuple):
+    total: int
+    read: Callable[[], Iterable[Case]]  # anew each time
 
 
 @dataclass
@@ -58,15 +67,13 @@ def configured(config: EngineConfig, description: str) -> tuple[EngineConfig, st
     return replace(config, extra_models=extra, sha256_digests=digests, precision=precision, preload=False), name
 
 
-def run(config: EngineConfig, name: str, cases: Iterable[Case]) -> Run:
-    """Loading and a first, slow pass are not timed. The engine is gone afterwards, so two never share the memory."""
-    engine, rest = Engine(config), iter(cases)
+def run(config: EngineConfig, name: str, cases: Cases) -> Run:
+    """The engine is gone afterwards, so two never share the memory."""
+    engine = Engine(config)
     try:
-        first = next(rest)
-        (warm,) = engine.decide(replace(first.request, states=(first.state,), model=name)).results
-        done, started = Run(Weights.of(warm)), time.perf_counter()
-        with closing(answer_cases(engine, chain([first], rest), model=name)) as answered:
-            for case, result in answered:
+        done, started = Run(_warm_up(engine, name, cases)), time.perf_counter()
+        with closing(answer_cases(engine, cases.read(), model=name)) as answered:
+            for case, result in tqdm(answered, name, cases.total, unit=" states", disable=None):
                 if result is None:
                     raise InferenceFailed(case.fault)
                 done.states += 1
@@ -76,6 +83,16 @@ def run(config: EngineConfig, name: str, cases: Iterable[Case]) -> Run:
         return done
     finally:
         engine.stop()
+
+
+def _warm_up(engine: Engine, name: str, cases: Cases) -> Weights:
+    """The first passes of each size are slow, which would flatter whichever side ran second."""
+    first = next(iter(cases.read()))
+    (result,) = engine.decide(replace(first.request, states=(first.state,), model=name)).results
+    deadline = time.perf_counter() + WARM_UP_SECONDS
+    for _ in answer_cases(engine, takewhile(lambda _: time.perf_counter() < deadline, cases.read()), model=name):
+        pass
+    return Weights.of(result)
 
 
 def report(old: Run, new: Run) -> Iterator[str]:

@@ -38,15 +38,15 @@ class Export:
 
 
 def _line(record: Record) -> dict[str, Json]:
-    expected = {
-        answer.name: label_of(answer.question.typed, answer.expected)
-        for answer in record.answers.all()
-        if answer.expected is not None
+    sent = record.question_set.questions
+    reviewed = {
+        one.name: (one.question.typed, one.expected) for one in record.answers.all() if one.expected is not None
     }
     return {
         "state": record.state,
-        "questions": {id_: record.question_set.questions[id_] for id_ in expected},
-        "expected": expected,
+        # The trainer drops a question without instructions, so each has those that the model read.
+        "questions": {id_: sent[id_] | {"instructions": asked.instructions} for id_, (asked, _) in reviewed.items()},
+        "expected": {id_: label_of(asked, index) for id_, (asked, index) in reviewed.items()},
         **{name: record.controls[name] for name in BUDGETS if name in record.controls},
         "masked": record.text == Record.Text.MASKED,
         "random_sample": record.sampled,

@@ -1,7 +1,7 @@
 """Between a label as people write it and the index of an option."""
 
-from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+import re
+from decimal import Decimal
 
 from decisions.models.records import folded
 from inference.errors import quoted
@@ -9,6 +9,7 @@ from inference.questions import Json, Label, Question, QuestionType, text
 
 LEVELS_BY = ("index", "text")
 SIDES = {word: side for side, words in enumerate(("false no n f 0", "true yes y t 1")) for word in words.split()}
+DECIMAL, GROUPED = re.compile(r"[+-]?\d+([.,]\d+)?"), re.compile(r"[+-]?[1-9]\d{0,2}([., ]\d{3})+")
 MOST_OPTIONS_NAMED = 8
 
 
@@ -56,14 +57,18 @@ def _named(names: list[str], written: str) -> set[int]:
     """Exactly if possible. Spreadsheets change the case of words and the look of numbers."""
     if written in names:
         return {index for index, name in enumerate(names) if name == written}
-    return {index for index, name in enumerate(names) if _loosely(name) == _loosely(written)}
+    return {index for index, name in enumerate(names) if _readings(name) & _readings(written)}
 
 
-def _loosely(name: str) -> str | Decimal:
-    with suppress(InvalidOperation):
-        if (number := Decimal(name)).is_finite():
-            return number
-    return folded(name)
+def _readings(name: str) -> set[str | Decimal]:
+    """Depending on the country, 1.000 is one or a thousand."""
+    words = folded(name)
+    readings: set[str | Decimal] = {words}
+    if DECIMAL.fullmatch(words):
+        readings.add(Decimal(words.replace(",", ".")))
+    if GROUPED.fullmatch(words):
+        readings.add(Decimal(re.sub("[., ]", "", words)))
+    return readings
 
 
 def _listed(names: list[str], separator: str) -> str:

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time
 from itertools import chain, islice
 from pathlib import Path
@@ -7,18 +6,16 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError
-from tqdm import tqdm
 
 from decisions.files.lines import FileError
 from decisions.labels import comparing
-from decisions.labels.cases import BATCH, Case, record_cases
+from decisions.labels.cases import BATCH, record_cases
+from decisions.labels.comparing import Cases
 from decisions.labels.files import LabelFile
 from decisions.management.base import DataCommand, team_named
 from decisions.models import Record
 from inference.catalog import canonical_name
 from inference.errors import EngineError
-
-Cases = tuple[int, Callable[[], Iterable[Case]]]  # how many, and a way to read them anew
 
 
 class Command(DataCommand):
@@ -42,17 +39,12 @@ class Command(DataCommand):
         if options["limit"] < 1:
             raise CommandError("--limit must be at least 1.")
         try:
-            sides = {
-                side: comparing.configured(settings.LAYA_ENGINE, options[side]) for side in ("baseline", "candidate")
-            }
+            sides = [comparing.configured(settings.LAYA_ENGINE, options[side]) for side in ("baseline", "candidate")]
         except ValueError as error:
             raise CommandError(error) from None
         try:
-            total, cases = _from_file(options) if options["file"] else _from_records(options)
-            runs = [
-                comparing.run(config, name, tqdm(cases(), side, total, unit=" states", disable=None))
-                for side, (config, name) in sides.items()
-            ]
+            cases = _from_file(options) if options["file"] else _from_records(options)
+            runs = [comparing.run(config, name, cases) for config, name in sides]
         except (FileError, EngineError) as error:
             raise CommandError(error) from None
         return "\n".join(comparing.report(*runs))
@@ -63,7 +55,7 @@ def _from_file(options: dict[str, Any]) -> Cases:
         raise CommandError("--since and --answered-by choose among records, so they need --team.")
     file = LabelFile(options["file"], options)
     total = min(file.check()[0], options["limit"])
-    return total, lambda: islice(file, total)
+    return Cases(total, lambda: islice(file, total))
 
 
 def _from_records(options: dict[str, Any]) -> Cases:
@@ -80,4 +72,4 @@ def _from_records(options: dict[str, Any]) -> Cases:
     batches = (Record.objects.filter(pk__in=pks[start : start + BATCH]) for start in range(0, len(pks), BATCH))
     # Held in memory, so that both sides see the same records while a server adds, reviews and expires them.
     cases = list(chain.from_iterable(record_cases(batch.order_by("question_set")) for batch in batches))
-    return len(cases), lambda: cases
+    return Cases(len(cases), lambda: cases)

@@ -89,6 +89,11 @@ def test_an_export_marks_masked_rows_and_counts_textless_ones(run, team):
     assert team.audit_entries.filter(action="exported").count() == 1
 
 
+def test_an_export_spells_out_the_instructions_that_a_request_left_out(run, team):
+    store_review(team, "text", (2, 0), 1, {"type": "choice", "criteria": ["a", "b"]})
+    assert exported(run)[0][0]["questions"]["queue"]["instructions"] == "Which option fits best?"
+
+
 def test_an_export_imports_as_it_is_and_its_abstentions_stay_out_of_the_sample(run, team):
     Path("questions.json").write_text(json.dumps({"questions": QUESTIONS, "max_len": 300}))
     run(f"{IMPORT} --representative")
