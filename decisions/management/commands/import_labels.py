@@ -16,6 +16,7 @@ from decisions.labels.files import LabelFile
 from decisions.labels.importing import Importer
 from decisions.management.base import DataCommand, team_named
 from decisions.models.policies import Weights
+from inference.catalog import canonical_name
 from inference.engine import Engine
 from inference.errors import InvalidRequest
 from inference.routing import Router
@@ -40,6 +41,9 @@ class Command(DataCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         team = team_named(options["team"])
+        served = settings.LAYA_ENGINE.sources
+        if options["model"] and canonical_name(options["model"]) not in served:  # the router would take it as no choice
+            raise CommandError(f"--model must be one of {', '.join(served)}.")
         importer = Importer(team, representative=options["representative"])
         try:
             file = LabelFile(options["file"], options)

@@ -47,6 +47,8 @@ def test_a_second_run_adds_nothing_but_can_declare_the_rows_representative(run, 
 def test_other_weights_answer_the_same_file_anew(run):
     run(f"{IMPORT} --model english")
     assert "Rows added: 3." in run(f"{IMPORT} --model multilingual")
+    with pytest.raises(CommandError, match="--model must be one of"):
+        run(f"{IMPORT} --model englsh")
 
 
 def test_a_contradicting_label_is_reported_and_the_first_stands(run, team):
