@@ -3,7 +3,6 @@
 import http.client
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,10 +14,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks.services import free_port
 from inference.catalog import SUBFOLDERS
 
 MANAGE = [sys.executable, str(Path(__file__).parent.parent / "manage.py")]
 START_SECONDS = 300
+OWN_VARIABLES = ("LAYA_", "DATABASE_URL", "REDIS_URL")
 
 
 @dataclass
@@ -58,17 +59,16 @@ class Server:
 def environment_for(bundle: Path, home: str, **settings: str) -> dict[str, str]:
     """Both servers read these variables. The CPU is the default, so that runs on different machines compare."""
     sources = {name: str(bundle.resolve() / subfolder) for name, subfolder in SUBFOLDERS.items()}
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LAYA_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(OWN_VARIABLES)}
     defaults = {"LAYA_HOST": "127.0.0.1", "LAYA_DEVICE": "cpu", "LAYA_DATA_DIR": home, "HF_HUB_OFFLINE": "1"}
     return inherited | defaults | {"LAYA_EXTRA_MODELS": json.dumps(sources)} | settings
 
 
 @contextmanager
 def serving(command: Sequence[str], bundle: Path, **settings: str) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = int(settings.setdefault("LAYA_PORT", str(free_port())))
     with tempfile.TemporaryDirectory() as home, (Path(home) / "log").open("w+") as log:
-        environment = environment_for(bundle, home, LAYA_PORT=str(port), **settings)
+        environment = environment_for(bundle, home, **settings)
         with subprocess.Popen(command, env=environment, cwd=home, stdout=log, stderr=log) as process:
             server, deadline = Server(port, process, environment), time.monotonic() + START_SECONDS
             try:

@@ -33,7 +33,8 @@ def check(client):
 
 def main(scripts: Path, home: Path):
     port = free_port()
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("LAYA_", "PYTHONPATH"))}
+    own = ("LAYA_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     environment |= {
         "LAYA_HOST": "127.0.0.1",
         "LAYA_PORT": str(port),

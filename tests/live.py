@@ -26,6 +26,13 @@ def eventually(condition, seconds=60):
     return value
 
 
+def manage(home, *arguments, **variables):
+    """Runs a command on the data in `home`, and returns what it printed."""
+    environment = os.environ | variables_for(home) | variables
+    command = [sys.executable, MANAGE, *arguments]
+    return subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True, check=True).stdout
+
+
 @dataclass
 class LiveServer:
     port: int
@@ -60,11 +67,7 @@ class LiveServer:
         return link
 
     def manage(self, *arguments):
-        """Runs a command on this server's data, and returns what it printed."""
-        command = [sys.executable, MANAGE, *arguments]
-        return subprocess.run(
-            command, env=self.environment, cwd=self.home, capture_output=True, text=True, check=True
-        ).stdout
+        return manage(self.home, *arguments, **self.environment)
 
     def is_listening(self):
         assert self.process.poll() is None, self.log

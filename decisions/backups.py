@@ -1,0 +1,74 @@
+"""Copies of the SQLite database. A plain copy of the file would miss what is still in its write-ahead log."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from django.core.management import CommandError
+from django.db import connection
+
+
+def back_up(file: Path) -> None:
+    """One consistent moment, while servers go on writing."""
+    database = _database("pg_dump")
+    try:
+        file.touch(mode=0o600, exist_ok=False)
+    except OSError as error:
+        raise CommandError(f"{file} cannot be made: {error.strerror}.") from None
+    try:
+        with _reading(database) as source:
+            source.execute("VACUUM INTO ?", [str(file.absolute())])
+    except sqlite3.Error as error:
+        file.unlink()
+        raise CommandError(f"{database} could not be backed up: {error}.") from None
+
+
+def restore(file: Path) -> Path | None:
+    """Returns the folder to which the present database was moved. That one may be damaged."""
+    database = _database("pg_restore")
+    _refuse_if_in_use(database)
+    draft = database.with_suffix(".restoring")
+    draft.unlink(missing_ok=True)
+    try:
+        with _reading(file) as source:
+            if not source.execute("SELECT 1 FROM sqlite_master WHERE name = 'decisions_team'").fetchone():
+                raise sqlite3.DatabaseError("it is not this product's database")
+            if source.execute("PRAGMA integrity_check").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("it is damaged")
+            source.execute("VACUUM INTO ?", [str(draft)])
+    except sqlite3.Error as error:
+        raise CommandError(f"{file} cannot be restored: {error}.") from None
+    aside = _set_aside(database)
+    draft.rename(database)
+    return aside
+
+
+def _set_aside(database: Path) -> Path | None:
+    present = [part for suffix in ("", "-wal", "-shm") if (part := Path(f"{database}{suffix}")).exists()]
+    if not present:
+        return None
+    folder = Path(tempfile.mkdtemp(prefix="replaced-", dir=database.parent))
+    for part in present:
+        part.rename(folder / part.name)
+    return folder
+
+
+def _refuse_if_in_use(database: Path) -> None:
+    """A server would go on writing to the file that is moved aside."""
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True, timeout=0)) as link:
+            link.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise CommandError("The database is in use: stop the server first.") from None
+
+
+def _database(instead: str) -> Path:
+    if connection.vendor != "sqlite":
+        raise CommandError(f"This command is for SQLite. On PostgreSQL, use {instead}.")
+    return Path(connection.settings_dict["NAME"]).absolute()
+
+
+def _reading(file: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True))
