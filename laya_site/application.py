@@ -10,7 +10,6 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connections
-from filelock import FileLock
 
 from inference.apps import current_engine, use_engine
 from inference.engine import Engine
@@ -38,6 +37,5 @@ def create_app(engine: Engine | None = None, *, migrate: bool = True) -> Applica
 
 
 def _migrate() -> None:
-    with FileLock(settings.LAYA_DATA_DIR / "migrate.lock"):  # a server's workers all start at once
-        call_command("migrate", interactive=False, verbosity=0)
+    call_command("migrate", interactive=False, verbosity=0)
     connections.close_all()

@@ -22,6 +22,9 @@ def check_environment(**kwargs: Any) -> list[checks.CheckMessage]:
         checks.Error(f"{name} is malformed: {fault}.", hint="Correct it, or unset it for the default.", id="laya.E001")
         for name, fault in env.faults.items()
     ]
+    if settings.DATABASES["default"]["ENGINE"].endswith("postgresql") and not settings.LAYA_SECRET_KEY:
+        problem = "DATABASE_URL is set without LAYA_SECRET_KEY, so each replica would sign sessions with its own key."
+        messages.append(checks.Error(problem, hint="Give all the same: openssl rand -hex 32", id="laya.E002"))
     for name in env.unread:
         similar = [RENAMED[name]] if name in RENAMED else get_close_matches(name, env.known, n=1, cutoff=0.8)
         hint = f"Did you mean {similar[0]}?" if similar else "Remove it."

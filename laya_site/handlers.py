@@ -38,16 +38,16 @@ class PooledHandler(BaseHandler):
         return cast(HttpResponse, response)
 
 
-class PageHandler(ASGIHandler):
+class PageHandler:
     """Django gives each page a thread and a database connection, so further pages wait their turn."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self._django = cast(Application, ASGIHandler())
         self._turns = asyncio.Semaphore(PAGES_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with self._turns:
-            await super().__call__(scope, receive, send)
+            await self._django(scope, receive, send)
 
 
 def pages(static_url: str) -> Application:

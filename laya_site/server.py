@@ -29,11 +29,12 @@ def server_options() -> dict[str, Any]:
 class Server(uvicorn.Server):
     def __init__(self, **options: Any) -> None:
         super().__init__(uvicorn.Config(**server_options(), **options))
+        self.config.load_app()  # while a signal can still end a wait for the database
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn's own raises the signal again at the end, so that a clean stop would look like a failure."""
         if sig == signal.SIGTERM:  # whoever presses Ctrl+C has no load balancer to wait for
-            self.config.timeout_lame_duck = settings.LAYA_SHUTDOWN_DELAY
+            self.config.timeout_lame_duck = settings.LAYA_SHUTDOWN_DELAY  # type: ignore[assignment]  # a fraction works
         self.force_exit = self.should_exit and sig == signal.SIGINT
         self.should_exit = True
         stopping.set()

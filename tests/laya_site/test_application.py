@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from laya_site.application import create_app
 from laya_site.environment import Environment
+from tests.databases import variables_for
 from tests.examples import BODY, SINGLE
 from tests.live import MANAGE, eventually, free_port
 from tests.tiny_nli import write_nli
@@ -32,7 +33,7 @@ async def app(scope, receive, send):
 @contextmanager
 def running(home, arguments, until, **variables):
     """Runs Python in `home`, and yields what it has printed once that holds `until`."""
-    environment = os.environ | {"PYTHONPATH": str(MANAGE.parent), "LAYA_DATA_DIR": str(home), "HF_HUB_OFFLINE": "1"}
+    environment = os.environ | variables_for(home) | {"PYTHONPATH": str(MANAGE.parent), "HF_HUB_OFFLINE": "1"}
     environment.pop("DJANGO_SETTINGS_MODULE")  # the tests' settings would ignore `variables`
     log = home / "server.log"
     with (

@@ -94,7 +94,6 @@ def test_a_keyed_call_is_answered_whatever_its_host_and_content_type(server, hea
     assert post(server, **headers).is_success
 
 
-@pytest.mark.xfail(strict=True, reason="uvicorn's httptools parser drops the body of a request that offers an upgrade")
 def test_an_offer_of_http2_is_passed_over(server):
     """Java's HttpClient and `curl --http2` make it on every plain connection."""
     offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}

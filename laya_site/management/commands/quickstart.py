@@ -5,11 +5,9 @@ import shlex
 import socket
 import threading
 import time
-from contextlib import suppress
 from io import StringIO
 from typing import Any
 
-import uvicorn
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connections
@@ -18,7 +16,7 @@ from decisions.callers import authenticate
 from inference.apps import current_engine
 from inference.engine import Engine
 from inference.fallback import notice
-from laya_site.management.commands.serve import UVICORN
+from laya_site.server import Server
 
 HOST = "127.0.0.1"
 RETURNING = "Sign in as before. For a new password: .venv/bin/python manage.py changepassword admin"
@@ -37,12 +35,12 @@ class Command(BaseCommand):
         except OSError as error:
             problem = f"Port {settings.LAYA_PORT} cannot be used ({os.strerror(error.errno or 0)})"
             raise CommandError(f"{problem}: choose another with LAYA_PORT.") from None
-        server = uvicorn.Server(uvicorn.Config(**UVICORN))
+        server = Server()
         threading.Thread(target=self._welcome, args=(server,), name="welcome", daemon=True).start()
-        with listener, suppress(KeyboardInterrupt):
+        with listener:
             server.run([listener])
 
-    def _welcome(self, server: uvicorn.Server) -> None:
+    def _welcome(self, server: Server) -> None:
         """The password is made only now, so that a start that is interrupted never loses it."""
         while not (server.started and _settled(current_engine())):
             time.sleep(0.1)
