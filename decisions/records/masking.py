@@ -60,13 +60,13 @@ class Masked:
 
     def _json_edits(self) -> Iterator[Edit]:
         """Each literal is read as the text that it stands for, since an escape could hide a boundary."""
-        secret_starts = -1
+        secret_ends = 0
         for match in _LITERAL.finditer(self._original):
-            literal, is_secret = match["literal"], match.start() == secret_starts
+            literal, is_secret = match["literal"], match.start() < secret_ends and not match["is_key"]
             is_string = literal.startswith('"')
             value = json.loads(literal) if is_string else literal
-            if match["is_key"] and SECRET_NAME.search(value):
-                secret_starts = match.end()
+            if match["is_key"] and match.start() >= secret_ends and SECRET_NAME.search(value):
+                _, secret_ends = json.JSONDecoder().raw_decode(self._original, match.end())  # a list or object too
             if is_secret and value:
                 findings = [Finding(0, len(value), "secret")]
             else:

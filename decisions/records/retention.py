@@ -68,5 +68,5 @@ def _drop_some_text(records: QuerySet[Record]) -> bool:
         for record in batch.only("routing"):
             record.drop_text(Record.Text.EXPIRED)
             record.save(update_fields=["text", "state", "search_text", "routing"])
-            RecordedAnswer.objects.filter(record=record, queued=True).update(queued=False)
+            RecordedAnswer.objects.filter(record=record).update(queued=False, note="")  # a skip's note may quote it
     return True

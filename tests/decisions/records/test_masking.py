@@ -36,6 +36,19 @@ HIDDEN = {
     "DB_PASSWORD=hunter2 and more": "DB_PASSWORD=[secret] and more",
     '{"api_key": "two words"}': '{"api_key": [secret]}',
     "-----BEGIN RSA PRIVATE KEY-----\nabc\ndef\n-----END RSA PRIVATE KEY-----\nbye": "[secret]\nbye",
+    "o’neil&#64;example.com or bob\\u0040example.com": "[email] or [email 2]",
+    "card 4111 1111\n1111 1111": "card [card]",
+    "| 4111 | 1111 | 1111 | 1111 |": "| [card] |",
+    "415\u200b555\u200b0132": "[number]",
+    "Authorization: Token 9944b09199c62bcf": "Authorization: Token [secret]",
+    "{'password': 'two words'}": "{'password': [secret]}",
+    '{\\"password\\":\\"abc\\"}': '{\\"password\\":[secret]',
+    "Password:\nhunter and pwd => x, password：y": "Password:\n[secret] and pwd => [secret 2] password：[secret 3]",
+    'Password:\nToken: abc and "credentials": {"pin": "1 2"}': 'Password:\n[secret] and "credentials": [secret 2]}',
+    "<password>two words</password>": "<password>[secret]</password>",
+    "my API key is 123e4567-e89b-12d3-a456-426614174000 and CVV 123": "my API key is [secret] and CVV [secret 2]",
+    "postgres://app:p@ss@db/shop": "postgres://app:[secret]@db/shop",
+    "SG.aB3aB3aB3aB3.cD4-cD4cD4cD4 ya29.aB3aB3-aB3aB3_aB3aB3": "[secret] [secret 2]",
     "a@example.com, b@example.com, a@example.com": "[email], [email 2], [email]",
 }
 HARMLESS = [
@@ -44,6 +57,8 @@ HARMLESS = [
     "order 48213 from 192.168.10.254, at 51.5073509, version 3.11.7",
     "123e4567-e89b-12d3-a456-426614174000",
     "I forgot my password, and the bearer of this letter has a Basic subscription",
+    "I reset my password 3 times, and my token is expired. Shipping: late. Bypass: none",
+    "in 2021, 2022, 2023, 2025",
     "@support see https://example.com/help/billing/refunds-and-double-charges",
     "Donaudampfschifffahrtsgesellschaftskapitän",
 ]
@@ -66,6 +81,16 @@ def test_json_is_masked_in_keys_and_numbers_and_under_telling_names():
     state = {"a@example.com": 1, "b@example.com": 2, "card": 4111111111111111, "apiKey": "x", "password": 1234, "n": 7}
     stored = {"[email]": 1, "[email 2]": 2, "card": "[card]", "apiKey": "[secret]", "password": "[secret 2]", "n": 7}
     assert list(Masked(state).state.items()) == list(stored.items())
+
+
+def test_everything_under_a_telling_name_is_masked():
+    state = {"api_keys": ["a"], "credentials": {"token": "b", "key": 3}, "new_password1": "d", "max_tokens": 5}
+    assert Masked(state).state == {
+        "api_keys": ["[secret]"],
+        "credentials": {"token": "[secret 2]", "key": "[secret 3]"},
+        "new_password1": "[secret 4]",
+        "max_tokens": 5,
+    }
 
 
 def test_a_bare_number_becomes_its_placeholder():
@@ -101,7 +126,7 @@ def test_a_place_in_the_text_survives_masking(before, after):
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "1", "1 ", "a.", "a@", "@a-", "中", "中@", "eyJ", "://a:", "token=", "1.1 ", "( "]
+    "unit", ["a", "1", "1 ", "a.", "a@", "@a-", "中", "中@", "eyJ", "://a:", "token=", "1.1 ", "( ", "pin ", "pin>"]
 )
 def test_repetitive_text_does_not_make_the_patterns_backtrack(unit):
     """Ten times the largest state: a quadratic pattern would not finish."""

@@ -47,6 +47,14 @@ def test_a_reviewed_record_is_kept_whole():
     assert Record.objects.get().state == STATE
 
 
+def test_the_note_of_a_skip_expires_with_the_text():
+    answer = make_record(make_team(), created=ago(31)).answers.first()
+    reviews.skip(answer, make_user(), note=f"unclear: {STATE}")
+    prune()
+    answer.refresh_from_db()
+    assert (answer.skipped, answer.note) == (True, "")
+
+
 def test_questions_go_with_their_last_record():
     team = make_team()
     make_record(team, questions={"old": NOUL}, created=ago(366))
