@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django import forms
 from django.http import HttpRequest
 
 from decisions.admin.base import ConsoleAdmin, TeamFilter
+from decisions.admin.passwords import check_setter_leads
 from decisions.admin.scoping import Rank, holds
 from decisions.models import Membership
 
@@ -15,12 +17,24 @@ def grantable_roles(request: HttpRequest) -> dict[str, str]:
     return {role.value: role.label for role in Role if role == Role.REVIEWER or holds(request, Rank.OPERATOR)}
 
 
+class RoleForm(forms.ModelForm[Membership]):
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        if not self.instance.pk:
+            check_setter_leads(self.cleaned_data["user"], self.cleaned_data["team"])
+        elif self.cleaned_data["role"] == Role.LEAD:
+            check_setter_leads(self.instance.user, self.instance.team)
+
+
 class RoleAdmin(ConsoleAdmin[Membership]):
     viewers = creators = deleters = Rank.LEAD
     editors = Rank.OPERATOR
     intro = "A user can have a role in several teams. To bring in somebody new, add a user."
     when_empty = "Operators need no role. Give one to each team lead and reviewer."
 
+    form = RoleForm
     fields = list_display = ("user", "team", "role")
     list_filter = (TeamFilter,)
     search_fields = ("user__username",)

@@ -13,6 +13,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from decisions.admin.base import ConsoleAdmin, TeamFilter, badge
+from decisions.admin.passwords import check_setter_leads
 from decisions.admin.roles import grantable_roles
 from decisions.admin.scoping import Rank, holds, narrowed, teams_of, user_of
 from decisions.models import Membership
@@ -25,6 +26,12 @@ class NewUserForm(UserCreationForm[User]):
 
 class AccountForm(forms.ModelForm[User]):
     """Without the stock form's summary of the password's hash."""
+
+    def clean_is_superuser(self) -> bool:
+        is_operator: bool = self.cleaned_data["is_superuser"]
+        if is_operator and not self.instance.is_superuser:
+            check_setter_leads(self.instance, None)
+        return is_operator
 
 
 class UserAdmin(ConsoleAdmin[User], auth_admin.UserAdmin[User]):

@@ -81,6 +81,29 @@ def test_a_lead_cannot_take_over_an_account_with_more_rights(lead, team, beyond)
     assert (user.check_password(PASSWORD), user.email, user.is_active) == (True, "", True)
 
 
+@pytest.mark.parametrize("renewed_by", ["its owner", "an operator"])
+def test_an_account_gains_nothing_while_a_lead_knows_its_password(lead, operator, sign_in, team, renewed_by):
+    lead.post(url(User, "add"), {"username": "new", "team": team.pk, "role": "reviewer"} | NEW_PASSWORD)
+    user, other = User.objects.get(username="new"), make_team("other")
+
+    def promote():
+        return [
+            operator.post(url(Membership, "add"), {"user": user.pk, "team": other.pk, "role": "reviewer"}),
+            operator.post(url(user), {"username": "new", "is_active": "on", "is_superuser": "on"}),
+        ]
+
+    assert all("lead set this account" in response.text for response in promote())
+    assert (roles(user), User.objects.get(pk=user.pk).is_superuser) == ([("support", "reviewer")], False)
+
+    if renewed_by == "its owner":
+        change = {"old_password": NEW_PASSWORD["password1"], "new_password1": PASSWORD, "new_password2": PASSWORD}
+        sign_in(user).post("/admin/password_change/", change)
+    else:
+        operator.post(url(user, "password_change"), {"password1": PASSWORD, "password2": PASSWORD})
+    promote()
+    assert (len(roles(user)), User.objects.get(pk=user.pk).is_superuser) == (2, True)
+
+
 def test_a_lead_removes_a_shared_reviewer_but_not_another_lead(lead, team):
     shared, peer = make_user(reviewer=[team, make_team("other")]), make_user(lead=[team])
 
