@@ -15,6 +15,7 @@ from decisions.api.errors import ApiError, as_api_error
 from decisions.api.parsers import load_json
 from decisions.api.schema import EXAMPLE_QUESTIONS, EXAMPLE_STATE
 from decisions.api.serializers import SingleRequestSerializer
+from decisions.apps import current_books
 from decisions.callers import playground_caller
 from decisions.calls import Call
 from decisions.deciding import decide
@@ -37,6 +38,12 @@ class PlaygroundForm(TeamForm):
     state = _editor("State", 6, required=False)
     questions = _editor("Questions", 24)
     controls = _editor("Other fields (optional)", 3, False, '{"min_confidence": 0.8, "lang": "de"}')
+
+    def clean_team(self) -> Team:
+        team: Team = self.cleaned_data["team"]
+        if team.tokens_per_day and current_books().meter.tokens_today(team) >= team.tokens_per_day:
+            raise ValidationError("This team has used all of today's input tokens. The day ends at midnight UTC.")
+        return team
 
     def clean_state(self) -> Json:
         state = self.cleaned_data["state"].replace("\r\n", "\n")  # as it was typed: browsers add the \r

@@ -45,6 +45,13 @@ def test_a_disabled_team_cannot_be_used(reviewer, team):
     assert "team" in run(reviewer, team)["form"].errors
 
 
+def test_it_stops_at_the_teams_daily_limit(reviewer, team):
+    Team.objects.update(tokens_per_day=1)
+    assert "response" in run(reviewer, team)
+    assert "team" in run(reviewer, team)["form"].errors
+    assert HourlyUsage.objects.get().requests == 1
+
+
 def test_a_shell_passes_the_commands_body_on_unchanged(reviewer, team):
     state = 'it\'s $(echo run) `echo run` \\ "q" !! \nJSON\necho run\x7f\x1b\u202e é'
 
