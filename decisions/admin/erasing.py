@@ -21,7 +21,7 @@ SHOWN = 20
 class EraseForm(TeamForm):
     field_order = ["words"]
 
-    words = search_field("A name, an order number, a request id…", "Text to find")
+    words = search_field("A name, a phrase, a request id…", "Text to find")
 
     def clean(self) -> None:
         if not self.errors and not any(self.cleaned_data.values()):

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from decisions.admin.base import ConsoleAdmin
-from decisions.admin.forms import DayField, TeamForm
+from decisions.admin.forms import DayField, MomentField, TeamForm
 from decisions.admin.paging import Page, Place, page_of
 from decisions.admin.scoping import M, teams_of
 from decisions.admin.site import page
@@ -20,7 +20,7 @@ class FeedFilters(TeamForm):
 
     since = DayField("From (UTC)", time.min)
     until = DayField("To", time.max)
-    before = forms.DateTimeField(required=False, widget=forms.HiddenInput)
+    before = MomentField(required=False, widget=forms.HiddenInput)
     before_id = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     @property

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
 
 from decisions.models import Team
@@ -35,6 +36,15 @@ class DayField(forms.DateField):
     def clean(self, value: Any) -> datetime | None:
         day: date | None = super().clean(value)
         return datetime.combine(day, self._moment, UTC) if day else None
+
+
+class MomentField(forms.DateTimeField):
+    """Near the calendar's ends, a change of zone or a key's rotation would overflow."""
+
+    default_validators = [
+        MinValueValidator(datetime(1000, 1, 1, tzinfo=UTC), "Enter a later time."),
+        MaxValueValidator(datetime(3000, 1, 1, tzinfo=UTC), "Enter a time before the year 3000."),
+    ]
 
 
 def search_field(placeholder: str, label: str = "Search") -> forms.CharField:

@@ -18,6 +18,7 @@ from django.utils.safestring import SafeString
 from decisions import keys
 from decisions.admin.base import ConsoleAdmin, TeamFilter, badge
 from decisions.admin.curl import EXAMPLE_BODY, curl_command
+from decisions.admin.forms import MomentField
 from decisions.admin.scoping import Rank
 from decisions.admin.site import page
 from decisions.callers import anonymous_access
@@ -40,7 +41,7 @@ STRICT = (
 
 
 class KeyForm(forms.ModelForm[ApiKey]):
-    expires = forms.DateTimeField(
+    expires = MomentField(
         required=False,
         help_text="In UTC. Blank for never.",
         widget=forms.DateTimeInput({"type": "datetime-local"}, format="%Y-%m-%dT%H:%M"),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django.urls import URLPattern
@@ -13,7 +14,7 @@ from decisions.admin.feeds import FeedAdmin
 from decisions.admin.record_filters import RecordFilters
 from decisions.admin.scoping import Rank
 from decisions.admin.site import page
-from decisions.models import Record
+from decisions.models import Record, Team
 from decisions.records.retention import erase
 
 
@@ -43,8 +44,10 @@ class RecordAdmin(FeedAdmin[Record]):
             return redirect(f"{self.url('changelist')}?{request.GET.urlencode()}")
         records = form.matching(self.get_queryset(request))
         filters = [str(field.label) for field in form.visible_fields() if field.name in form.given]  # never a search
-        details = {"count": records.count(), "filtered by": ", ".join(filters) or "nothing"}
-        audit.record(audit.Action.EXPORTED, "records", team=form.cleaned_data["team"], **details)
+        counts = dict(records.order_by().values_list("team").annotate(Count("pk")))
+        for team in Team.objects.filter(pk__in=counts):  # an entry for each, so that its leads see it
+            details = {"count": counts[team.pk], "filtered by": ", ".join(filters) or "nothing"}
+            audit.record(audit.Action.EXPORTED, "records", team=team, **details)
         return csv_response(records)
 
     def erase_view(self, request: HttpRequest) -> HttpResponse:

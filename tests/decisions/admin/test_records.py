@@ -52,7 +52,10 @@ def test_each_filter_finds_its_record(operator, team):
 
 @pytest.mark.parametrize(
     "query",
-    [{"team": "x"}, {"question": "9" * 30}, {"question": "²"}, {"least": "nan"}, {"q": "\0"}, {"before": "soon"}],
+    [
+        *({"team": "x"}, {"question": "9" * 30}, {"question": "²"}, {"least": "nan"}, {"q": "\0"}),
+        *({"before": moment} for moment in ("soon", "0001-01-01T00:00+23:00", "9999-12-31T23:59-23:00")),
+    ],
 )
 def test_a_bad_filter_lists_and_exports_nothing(operator, team, query):
     make_record(team)
@@ -130,6 +133,14 @@ def test_an_export_streams_every_match_and_logs_no_search(reviewer, team, monkey
     entry = AuditEntry.objects.get(action="exported")
     assert (entry.actor, entry.details) == ("reviewer", {"count": 6, "filtered by": "Search"})
     assert reviewer.get(EXPORT).status_code == 405
+
+
+def test_a_lead_sees_their_teams_part_of_any_export(operator, lead, team):
+    for owner in team, team, make_team():
+        make_record(owner)
+    operator.post(EXPORT)
+    (entry,) = listed(lead, url(AuditEntry, "changelist"), action="exported")
+    assert (entry.actor, entry.team, entry.details["count"]) == ("operator", team, 2)
 
 
 @pytest.mark.parametrize("formula", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1"])
