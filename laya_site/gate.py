@@ -27,10 +27,11 @@ from inference.engine import Engine
 from inference.errors import CallerLeft
 from laya_site.handlers import PooledHandler, pages
 from laya_site.logs import log_request
+from laya_site.pacing import Pacer
 from laya_site.server import stopping
 from laya_site.transport import Receive, Scope, Send, headers_of, read_body, replaying, send_response, with_length
 
-PROBES = ("/health", "/ready", "/metrics")
+PROBES = ("/health", "/ready")
 SHUTTING_DOWN = "the server is shutting down"
 
 
@@ -42,7 +43,8 @@ class Gate:
         self._free_slots = settings.LAYA_MAX_CONCURRENT
         metrics.slots.set(self._free_slots)
         self._decisions = PooledHandler(settings.LAYA_MAX_CONCURRENT, "decision")
-        self._lookups = PooledHandler(2, "lookup")  # threads of their own, so that probes never wait for a slot
+        self._lookups = PooledHandler(2, "lookup")  # threads of their own, which never wait for a slot
+        self._refusals = Pacer()
         self._pages = pages(settings.STATIC_URL)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,7 +57,7 @@ class Gate:
             route = _route(scope)
             root = settings.LAYA_ROOT_PATH or scope.get("root_path", "")
             scope = scope | {"root_path": root, "path": root + route}
-            if route.startswith("/v1/") or route.rstrip("/") in PROBES:
+            if route.startswith("/v1/") or route.rstrip("/") in (*PROBES, "/metrics"):
                 await self._api(route, scope, receive, send)
             else:
                 await self._page(route, scope, receive, send)
@@ -71,11 +73,13 @@ class Gate:
     async def _api(self, route: str, scope: Scope, receive: Receive, send: Send) -> None:
         headers = headers_of(scope)
         call = scope[SCOPE_KEY] = Call(authenticate(headers, scope["client"][0] if scope.get("client") else None))
-        is_probe = not route.startswith("/v1/")
+        is_monitoring = not route.startswith("/v1/")
         try:
             if stopping.is_set() and route.rstrip("/") == "/ready":
                 response = _reply(ReadyBody(status="not ready", detail=SHUTTING_DOWN), 503, call)
-            elif is_probe or scope["method"] != "POST":
+            elif route.rstrip("/") in PROBES:
+                response = self._lookups.respond(scope)  # never blocks, and a busy server's threads wait to be run
+            elif is_monitoring or scope["method"] != "POST":
                 response = await self._lookups(scope)
             else:
                 response = await self._decide(call, scope, headers, receive)
@@ -83,11 +87,12 @@ class Gate:
             error = as_api_error(cause, call.id)
             note_failure(call, route, error)
             response = _refusal(error, call)
-        if not is_probe:
+            await asyncio.sleep(self._refusals.wait())
+        if not is_monitoring:
             team = call.caller.team.name if call.caller else ""
             metrics.requests.labels(_known(route) or "other", response.status_code, team).inc()
         await send_response(response, send)
-        _log(call, scope, route, response.status_code, is_routine=is_probe)
+        _log(call, scope, route, response.status_code, is_routine=is_monitoring)
 
     async def _decide(self, call: Call, scope: Scope, headers: Mapping[str, str], receive: Receive) -> HttpResponse:
         if call.caller is None:

@@ -29,9 +29,9 @@ class PooledHandler(BaseHandler):
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
 
     async def __call__(self, scope: Scope, body: bytes = b"") -> HttpResponse:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
+        return await asyncio.get_running_loop().run_in_executor(self._pool, self.respond, scope, body)
 
-    def _respond(self, scope: Scope, body: bytes) -> HttpResponse:
+    def respond(self, scope: Scope, body: bytes = b"") -> HttpResponse:
         signals.request_started.send(sender=type(self), scope=scope)
         response = self.get_response(ASGIRequest(with_length(scope, body), BytesIO(body)))
         response.close()
