@@ -20,7 +20,7 @@ _SECRET_NAME = r"""(?:
     | pass(?:word|wd|phrase) (?:[_-]?(?:s|\d|confirm(?:ation)?|hash))? | cv[vc]2? | (?<![a-z]) (?:pass|pwd|pin)
 )"""
 # A word that ends in a colon may name the next secret, so what follows it goes too.
-_VALUE = r"""(?P<it> (?:[^\s&]++(?<=:)\s{1,3}){0,3} (?: "[^"\n]{1,200}+" | '[^'\n]{1,200}+' | [^\s&]++ ))"""
+_VALUE = r"""(?P<it> (?:[^\s&]{1,80}+(?<=:)\s{1,3}){0,3} (?: "[^"\n]{1,200}+" | '[^'\n]{1,200}+' | [^\s&]++ ))"""
 
 SECRET_NAME = re.compile(rf"{_SECRET_NAME}\Z", re.IGNORECASE | re.VERBOSE)
 

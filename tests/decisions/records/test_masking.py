@@ -126,7 +126,8 @@ def test_a_place_in_the_text_survives_masking(before, after):
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "1", "1 ", "a.", "a@", "@a-", "中", "中@", "eyJ", "://a:", "token=", "1.1 ", "( ", "pin ", "pin>"]
+    "unit",
+    ["a", "1", "1 ", "a.", "a@", "@a-", "中", "中@", "eyJ", "://a:", "token=", "1.1 ", "( ", "pin ", "pin>", "pin:'"],
 )
 def test_repetitive_text_does_not_make_the_patterns_backtrack(unit):
     """Ten times the largest state: a quadratic pattern would not finish."""
