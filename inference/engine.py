@@ -11,6 +11,7 @@ from inference.errors import CheckpointUnavailable
 from inference.executor import Executor
 from inference.fallback import Fallback
 from inference.hearing import Hearing
+from inference.hosts import Host, ProcessHost
 from inference.loader import Loader
 from inference.questions import DecisionRequest
 from inference.results import EngineStatus, Outcome, Result
@@ -19,11 +20,11 @@ from inference.ticket import Ticket
 
 
 class Engine:
-    def __init__(self, config: EngineConfig) -> None:
+    def __init__(self, config: EngineConfig, host: Host | None = None) -> None:
         self.config = config
         self._router = Router(config)
         self._library = Library(config)
-        self._executor = Executor(config, self._library)
+        self._executor = Executor(config, self._library, host or ProcessHost(config.threads))
         self._fallback = Fallback(config)
         self._loader = Loader(config.preloaded, self._library, self._executor, self._fallback)
         self._started = threading.Lock()
@@ -100,7 +101,8 @@ class Engine:
         self._executor.submit(*jobs)
         try:
             for hearing, job in zip(hearings, jobs, strict=True):
-                hearing.advance(self._executor.wait(job), job.precision)
+                self._executor.wait(job)
+                hearing.advance(job)
         finally:
             for job in jobs:
                 job.withdrawn = True  # when one fails, the rest are of no use

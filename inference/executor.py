@@ -4,7 +4,6 @@ import logging
 import math
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from itertools import islice
 
@@ -12,6 +11,7 @@ from inference.checkpoints.base import Checkpoint, Network, Row, Scores
 from inference.checkpoints.library import Library
 from inference.config import EngineConfig
 from inference.errors import DeviceOutOfMemory, InferenceFailed
+from inference.hosts import Host
 from inference.residents import Residents
 from inference.scheduler import Job, Pass, Scheduler
 
@@ -25,9 +25,9 @@ pass_observers: list[Callable[[str, int], None]] = []  # told each good pass's c
 
 
 class Executor:
-    def __init__(self, config: EngineConfig, library: Library) -> None:
-        self.residents = Residents(config)
-        self._config, self._library = config, library
+    def __init__(self, config: EngineConfig, library: Library, host: Host) -> None:
+        self.residents = Residents(config, host)
+        self._config, self._library, self._host = config, library, host
         self._scheduler = Scheduler()
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
@@ -36,6 +36,8 @@ class Executor:
         self._busy_since: float | None = None
 
     def start(self) -> None:
+        if self._config.preloaded:
+            self._host.start()
         self._thread.start()
 
     def stop(self) -> None:
@@ -43,6 +45,7 @@ class Executor:
             self._stopping = True
             self._changed.notify()
         self._thread.join(STOP_SECONDS)
+        self._host.stop()
 
     def submit(self, *jobs: Job) -> None:
         with self._changed:
@@ -70,6 +73,7 @@ class Executor:
 
     def _require_worker(self) -> None:
         if fault := self.fault:
+            self._host.stop()  # frees a worker that is stuck in a pass, for the next request
             raise InferenceFailed(fault)
 
     def _work(self) -> None:
@@ -112,7 +116,7 @@ class Executor:
             try:
                 self._run_alone(network, job, rows)
             except Exception as error:
-                job.scores.set_exception(_without_frames(error))
+                job.scores.set_exception(error)
 
     def _run_alone(self, network: Network, job: Job, rows: list[Row]) -> None:
         if not job.on_cpu:
@@ -140,9 +144,3 @@ def _run(network: Network, shares: dict[Job, list[Row]]) -> None:
         job.precision = network.precision
         if len(job.scored) == len(job.rows):
             job.scores.set_result(job.scored)
-
-
-def _without_frames(error: Exception) -> Exception:
-    """A traceback's frames would keep the failed pass's tensors alive for as long as the error."""
-    traceback.clear_frames(error.__traceback__)
-    return error

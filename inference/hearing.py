@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from inference.checkpoints.base import Checkpoint, Scores
+from inference.checkpoints.base import Checkpoint
 from inference.elimination import Bracket, Contest
 from inference.questions import DecisionRequest
 from inference.results import Result, Usage
@@ -24,7 +24,7 @@ class Hearing:
         self._states = {index: checkpoint.tokenize(request.states[index], request.max_len) for index in routes}
         self._contests = {index: [Contest(b, state) for b in brackets] for index, state in self._states.items()}
         self._open = [(index, contest) for index, contests in self._contests.items() for contest in contests]
-        self._precision = ""
+        self._precision, self._on_cpu = "", False
 
     @property
     def finished(self) -> bool:
@@ -32,14 +32,14 @@ class Hearing:
 
     def next_round(self, ticket: Ticket) -> Job:
         states, rows = zip(*((index, row) for index, contest in self._open for row in contest.rows()), strict=True)
-        return Job(self._checkpoint, ticket, rows, states, self._most_states)
+        return Job(self._checkpoint, ticket, rows, states, self._most_states, on_cpu=self._on_cpu)
 
-    def advance(self, scores: list[Scores], precision: str) -> None:
-        unread = iter(scores)
+    def advance(self, job: Job) -> None:
+        unread = iter(job.scored)
         for _, contest in self._open:
             contest.advance(unread)
         self._open = [(index, contest) for index, contest in self._open if contest.answer is None]
-        self._precision = precision
+        self._precision, self._on_cpu = job.precision, job.on_cpu
 
     def results(self) -> dict[int, Result]:
         return {index: self._result(index) for index in self._routes}

@@ -9,6 +9,7 @@ from functools import cached_property
 from inference.checkpoints.base import Checkpoint, Network, Placement
 from inference.config import EngineConfig
 from inference.errors import DeviceOutOfMemory
+from inference.hosts import Host
 from inference.results import ResidentStatus
 
 logger = logging.getLogger(__name__)
@@ -23,8 +24,8 @@ class Resident:
 
 
 class Residents:
-    def __init__(self, config: EngineConfig) -> None:
-        self._config = config
+    def __init__(self, config: EngineConfig, host: Host) -> None:
+        self._config, self._host = config, host
         self._loaded: dict[str, Resident] = {}  # replaced and never changed, so that readers need no lock
         self._fallbacks: Counter[str] = Counter()
         self._fallback_reasons: dict[str, str] = {}
@@ -47,10 +48,11 @@ class Residents:
 
     @cached_property
     def placement(self) -> Placement:
-        from inference.network import devices
-
-        devices.use_threads(self._config.threads)
-        return devices.place(self._config.device, self._config.precision)
+        preference = self._config.device
+        placement = self._host.place(preference, self._config.precision)
+        if preference not in ("auto", placement.device):
+            logger.warning("LAYA_DEVICE is %s, which this machine does not have, so the CPU is used", preference)
+        return placement
 
     def find(self, checkpoint: Checkpoint) -> Network | None:
         resident = self._loaded.get(checkpoint.name)
@@ -65,7 +67,7 @@ class Residents:
 
     def cpu_copy(self, checkpoint: Checkpoint) -> Network:
         resident = self._loaded[checkpoint.name]
-        resident.cpu_copy = resident.cpu_copy or checkpoint.load(self._on_cpu())
+        resident.cpu_copy = resident.cpu_copy or self._load_on_cpu(checkpoint)
         return resident.cpu_copy
 
     def note_fallback(self, name: str, reason: str) -> None:
@@ -74,11 +76,9 @@ class Residents:
         self._fallback_reasons[name] = reason
 
     def unload(self, *names: str) -> None:
-        from inference.network import devices
-
         logger.info("Unloading %s", ", ".join(names))
         self._loaded = {name: resident for name, resident in self._loaded.items() if name not in names}
-        devices.release_memory()
+        self._host.release()
 
     def _load(self, checkpoint: Checkpoint) -> None:
         most = self._config.max_loaded and max(self._config.max_loaded, len(self._config.preloaded))
@@ -86,17 +86,16 @@ class Residents:
             self.unload(min(self._loaded, key=lambda name: self._loaded[name].used_at))
         started = time.perf_counter()
         try:
-            network = checkpoint.load(self.placement)
+            network = self._host.load(checkpoint.loader, self.placement)
         except DeviceOutOfMemory as error:
             logger.warning(
                 "%s does not fit on %s, and will run on the CPU: %s", checkpoint.name, self.placement.device, error
             )
-            network = checkpoint.load(self._on_cpu())
+            network = self._load_on_cpu(checkpoint)
         self._loaded = self._loaded | {checkpoint.name: Resident(checkpoint, network)}
         seconds = time.perf_counter() - started
         logger.info("Loaded %s on %s in %s, in %.1f s", checkpoint.name, network.device, network.precision, seconds)
 
-    def _on_cpu(self) -> Placement:
-        from inference.network import devices
-
-        return devices.place("cpu", "fp32" if self._config.precision == "fp32" else "auto")
+    def _load_on_cpu(self, checkpoint: Checkpoint) -> Network:
+        placement = self._host.place("cpu", "fp32" if self._config.precision == "fp32" else "auto")
+        return self._host.load(checkpoint.loader, placement)

@@ -38,11 +38,13 @@ def bundle(tmp_path_factory):
 @pytest.fixture
 def make_engine(bundle):
     """Builds engines on the tiny bundle, from any fields of `EngineConfig`, and stops them afterwards."""
+    from inference.network.local import LocalHost  # saves a process for each test; live servers have the real one
+
     engines = []
 
     def make(**fields):
-        defaults = {"bundle": str(bundle), "device": "cpu", "precision": "fp32", "preload": False, "threads": 1}
-        engines.append(Engine(EngineConfig(**defaults | fields)))
+        defaults = {"bundle": str(bundle), "device": "cpu", "precision": "fp32", "preload": False}
+        engines.append(Engine(EngineConfig(**defaults | fields), LocalHost(threads=1)))
         return engines[-1]
 
     yield make

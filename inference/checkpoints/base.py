@@ -1,4 +1,4 @@
-"""What the engine needs of any kind of checkpoint. Only `Checkpoint.load` may import torch."""
+"""What the engine needs of any kind of checkpoint. Only its `loader` may import torch, when it is called."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -91,6 +91,9 @@ class Placement(NamedTuple):
     precision: str
 
 
+NetworkLoader = Callable[[Placement], Network]
+
+
 class Checkpoint(Protocol):
     """A checkpoint's tokenizer and configuration, which outlive an unload of its weights."""
 
@@ -101,4 +104,6 @@ class Checkpoint(Protocol):
 
     def prompt(self, question: Question, max_len: int | None, head_max_len: int | None) -> Prompt: ...
 
-    def load(self, placement: Placement) -> Network: ...
+    @property
+    def loader(self) -> NetworkLoader:
+        """Small and picklable, since it is called in another process."""

@@ -1,10 +1,11 @@
 """A checkpoint in the published Laya format."""
 
 import math
+from functools import partial
 from typing import Any
 
 from inference.checkpoints.architecture import Architecture
-from inference.checkpoints.base import Network, Placement, TokenizedState
+from inference.checkpoints.base import Network, NetworkLoader, Placement, TokenizedState
 from inference.checkpoints.prompts import TYPE_INDEX, LayaPrompt, SpecialTokens, texts
 from inference.checkpoints.sources import WEIGHTS, Snapshot
 from inference.checkpoints.tokens import ReservingTokenizer
@@ -42,16 +43,21 @@ class LayaCheckpoint:
         budgets = max_len or self._max_len, head_max_len or self._head_max_len
         return LayaPrompt(question.type, lead, options, question.order, *budgets, self._special, self._temperature)
 
-    def load(self, placement: Placement) -> Network:
-        from inference.network.runner import LayaRunner
-
-        return LayaRunner(self.architecture, self.snapshot.weights, placement)
+    @property
+    def loader(self) -> NetworkLoader:
+        return partial(_load, self.architecture, self.snapshot)
 
     def _temperature(self, kind: QuestionType, bucket: str) -> float:
         value = self._temperature_by_bucket.get(bucket, self._temperature_by_type.get(TYPE_INDEX[kind]))
         if not isinstance(value, (int, float)) or not math.isfinite(value):
             return 1.0
         return min(max(float(value), COLDEST), HOTTEST)
+
+
+def _load(architecture: Architecture, snapshot: Snapshot, placement: Placement) -> Network:
+    from inference.network.runner import LayaRunner
+
+    return LayaRunner(architecture, snapshot.weights, placement)
 
 
 def _token_text(token: str | dict[str, Any]) -> str:

@@ -1,6 +1,9 @@
 """An entailment (NLI) model, as transformers saves one."""
 
-from inference.checkpoints.base import Network, Placement, TokenizedState
+from functools import partial
+from typing import Any
+
+from inference.checkpoints.base import Network, NetworkLoader, Placement, TokenizedState
 from inference.checkpoints.hypotheses import Hypothesis, Labels, NliPrompt, wordings
 from inference.checkpoints.sources import WEIGHTS, Snapshot
 from inference.checkpoints.tokens import PairTokenizer
@@ -35,10 +38,9 @@ class NliCheckpoint:
         budget = head_max_len or max_len // 2
         return NliPrompt(question.type, hypotheses, max_len, budget, self._tokenizer.frame, self._labels)
 
-    def load(self, placement: Placement) -> Network:
-        from inference.network.nli import NliRunner
-
-        return NliRunner(self._config, self.snapshot.weights, placement)
+    @property
+    def loader(self) -> NetworkLoader:
+        return partial(_load, self._config, self.snapshot)
 
     def _max_len(self, asked: int | None) -> int:
         return int(min(asked or MAX_LEN, self._longest))
@@ -54,3 +56,9 @@ class NliCheckpoint:
                 "needs an entailment label, and a contradiction label or only one other"
             )
         return Labels(*entailing, *opposing)
+
+
+def _load(config: dict[str, Any], snapshot: Snapshot, placement: Placement) -> Network:
+    from inference.network.nli import NliRunner
+
+    return NliRunner(config, snapshot.weights, placement)

@@ -1,7 +1,6 @@
 """What this machine can compute on, and in which precision."""
 
 import gc
-import logging
 import math
 import os
 from collections.abc import Iterator
@@ -13,8 +12,6 @@ import torch
 
 from inference.checkpoints.base import Placement
 from inference.errors import DeviceOutOfMemory
-
-logger = logging.getLogger(__name__)
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -28,7 +25,6 @@ def place(preference: str, precision: str) -> Placement:
         or accelerator.type != device.type
         or (device.index or 0) >= torch.accelerator.device_count()
     ):
-        logger.warning("LAYA_DEVICE is %s, which this machine does not have, so the CPU is used", preference)
         device = torch.device("cpu")
     return Placement(str(device), _fastest_precision(device) if precision == "auto" else precision)
 

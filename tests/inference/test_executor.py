@@ -12,6 +12,7 @@ from inference.checkpoints.library import Library
 from inference.config import EngineConfig
 from inference.errors import CallerLeft, CheckpointError, CheckpointUnavailable, DeviceOutOfMemory, InferenceFailed
 from inference.executor import Executor
+from inference.network.local import LocalHost
 from inference.residents import Residents
 from inference.scheduler import Job
 from inference.ticket import Ticket
@@ -28,7 +29,7 @@ class FakeCheckpoint:
         self.name, self.snapshot = name, SimpleNamespace(revision="r1")
         self.behaviours, self.loads, self.passes = behaviours or {}, [], []
 
-    def load(self, placement):
+    def loader(self, placement):
         self.loads.append(placement.device)
         return SimpleNamespace(**placement._asdict(), pass_tokens=512, run=lambda rows: self._run(placement, rows))
 
@@ -58,7 +59,7 @@ def start(monkeypatch):
 
     def start(*jobs, **fields):
         config = EngineConfig(**{"preload": False} | fields)
-        started.append(executor := Executor(config, Library(config)))
+        started.append(executor := Executor(config, Library(config), LocalHost(threads=1)))
         executor.submit(*jobs)
         executor.start()
         return executor
@@ -121,7 +122,7 @@ def test_a_request_that_exhausts_the_gpu_runs_on_the_cpu_and_counts_once(start):
 
 def test_a_checkpoint_that_cannot_load_is_unavailable_and_the_others_serve(start):
     broken, sound = FakeCheckpoint(), FakeCheckpoint("multilingual")
-    broken.load = raising(CheckpointError("cut short"))
+    broken.loader = raising(CheckpointError("cut short"))
     executor = start()
     with pytest.raises(CheckpointUnavailable, match="cut short"):
         run(executor, broken.job(1))
@@ -179,8 +180,8 @@ def test_a_dead_worker_fails_its_callers(start):
 
 
 def test_a_checkpoint_loads_once_however_many_ask(make_engine, monkeypatch):
-    loads, load = [], LayaCheckpoint.load
-    monkeypatch.setattr(LayaCheckpoint, "load", lambda self, *rest: loads.append(self.name) or load(self, *rest))
+    loads, loader = [], LayaCheckpoint.loader.fget
+    monkeypatch.setattr(LayaCheckpoint, "loader", property(lambda self: loads.append(self.name) or loader(self)))
     engine = make_engine(preload=True, models=("english",))
     with ThreadPoolExecutor(8) as pool:
         outcomes = list(pool.map(engine.decide, [read(BODY | {"model": "english"})] * 8))
