@@ -22,11 +22,10 @@ logger = logging.getLogger(__name__)
 
 
 def decide(call: Call, caller: Caller, request: DecisionRequest) -> Outcome:
-    books, as_sent = current_books(), request
-    if request.min_confidence is None:
-        request = replace(request, min_confidence=caller.team.min_confidence)
-    outcome = current_engine().decide(request, Ticket(caller.team.name, call.gone))
-    outcome = gated(outcome, as_sent, books.snapshot().policies.get(caller.team.pk, {}))
+    books, team = current_books(), caller.team
+    threshold = team.min_confidence if request.min_confidence is None else request.min_confidence
+    outcome = current_engine().decide(replace(request, min_confidence=threshold), Ticket(team.name, call.gone))
+    outcome = gated(outcome, request, books.snapshot().policies.get(team.pk, {}))
     if caller.shape is not Shape.FULL:
         _log_cuts(call, outcome)
     if caller.recorded:

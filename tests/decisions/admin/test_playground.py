@@ -5,7 +5,7 @@ import pytest
 
 from decisions.models import HourlyUsage, Record, Team
 from tests.examples import BODY, SINGLE
-from tests.factories import make_record
+from tests.factories import bearer, make_key, make_record
 
 PLAYGROUND = "/admin/playground/"
 
@@ -70,3 +70,13 @@ def test_a_record_reopens_as_the_same_request(reviewer, team, state):
 
     body = reviewer.post(PLAYGROUND, initial).context["form"].body
     assert json.dumps(body) == json.dumps(BODY | {"state": state, "min_confidence": 0.4})
+
+
+def test_a_teams_default_threshold_does_not_reopen_as_the_requests_own(reviewer, team, api):
+    """There it would overrule the team's policies."""
+    Team.objects.update(sample_rate=1, min_confidence=0.2)
+    api.post(SINGLE, BODY, "application/json", headers=bearer(make_key(team)[1]))
+    record = Record.objects.get()
+
+    assert reviewer.get(PLAYGROUND, {"record": record.pk}).context["form"].initial["controls"] == ""
+    assert record.answers.first().threshold == 0.2
