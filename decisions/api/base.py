@@ -47,4 +47,5 @@ class ApiView(APIView):
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
         response[REQUEST_ID_HEADER] = self.call.id
+        vars(response)["_has_been_logged"] = True  # by the gate; Django would add an error for each 503
         return super().finalize_response(request, response, *args, **kwargs)

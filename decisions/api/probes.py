@@ -89,9 +89,7 @@ class ReadyView(ApiView):
             return Response(ReadyBody(status="ready", detail=notice(status.fallbacks)))
         if status.ready:
             return Response(ReadyBody(status="ready"))
-        refusal = Response(ReadyBody(status="not ready", detail=_hindrance(status)), 503)
-        vars(refusal)["_has_been_logged"] = True  # or Django would log an error for each poll during a start
-        return refusal
+        return Response(ReadyBody(status="not ready", detail=_hindrance(status)), 503)
 
 
 def _hindrance(status: EngineStatus) -> str:

@@ -53,10 +53,11 @@ def test_the_list_of_models(api):
     assert all(model["description"] and date.fromisoformat(model["release_date"]) for model in models)
 
 
-def test_a_missing_checkpoint_is_a_503_after_the_requests_own_faults(post, make_engine, tmp_path):
+def test_a_missing_checkpoint_is_a_503_after_the_requests_own_faults(post, make_engine, tmp_path, caplog):
     use_engine(make_engine(bundle=str(tmp_path)))
     response = post(BODY)
     assert (response.status_code, response.json()) == (503, {"detail": "checkpoint unavailable"})
+    assert "Service Unavailable" not in caplog.text  # the gate gives each request its one line
     assert int(response["Retry-After"]) >= 1
     assert post(BODY | {"task": "nope"}).status_code == 422
 
