@@ -23,6 +23,11 @@ def unauthorized() -> ApiError:
     return ApiError(401, "invalid or missing bearer token", {"WWW-Authenticate": "Bearer"})
 
 
+def invalid(faults: Any) -> ApiError:
+    """For a serializer's `errors`."""
+    return ApiError(422, _first_fault(faults))
+
+
 def try_later(status: int, detail: str, seconds: float) -> ApiError:
     return ApiError(status, detail, {"Retry-After": str(max(1, math.ceil(seconds)))})
 
@@ -33,8 +38,6 @@ def as_api_error(error: Exception, request_id: str) -> ApiError:
             return error
         case exceptions.NotAuthenticated() | exceptions.PermissionDenied():
             return unauthorized()
-        case exceptions.ValidationError():
-            return ApiError(422, _first_fault(error.detail))
         case exceptions.APIException():
             return ApiError(error.status_code, str(error.detail))
         case SuspiciousOperation():

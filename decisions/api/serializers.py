@@ -6,6 +6,7 @@ from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from decisions.api.errors import invalid
 from decisions.api.fields import (
     NOT_NULL,
     BooleanField,
@@ -47,10 +48,11 @@ class RequestSerializer(serializers.Serializer[DecisionRequest]):
 
     @classmethod
     def read(cls, body: Json) -> DecisionRequest:
-        """Raises `ApiError` or DRF's `ValidationError`; `as_api_error` words either."""
+        """May raise `ApiError`."""
         check_body(body, batch=cls.batch, elimination=bool(settings.LAYA_ENGINE.tournament_group))
         serializer = cls(data=body)
-        serializer.is_valid(raise_exception=True)
+        if not serializer.is_valid():
+            raise invalid(serializer.errors)
         fields = dict(serializer.validated_data)
         fields.pop("sort_by_length", None)
         states = fields.pop("states") if cls.batch else [fields.pop("state")]

@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
 from decisions.api.limits import MOST_STATES
 from decisions.files.states import Entry
+from inference.config import EngineConfig
 from inference.engine import Engine
 from inference.errors import CheckpointUnavailable, InferenceFailed
 from inference.questions import DecisionRequest
@@ -18,6 +20,16 @@ BATCHES_IN_FLIGHT = 3  # some are tokenized or written out while another runs
 OPTIONS_IN_A_BATCH = 256  # a rough measure of its work, which keeps results coming
 
 Answered = tuple[Entry, Result | None]  # without a result, the entry has a fault
+
+
+@contextmanager
+def own_engine(config: EngineConfig) -> Iterator[Engine]:
+    """For a command: it loads only what it is asked for, and frees it afterwards."""
+    engine = Engine(replace(config, preload=False))
+    try:
+        yield engine
+    finally:
+        engine.stop()
 
 
 def answer_all(engine: Engine, request: DecisionRequest, entries: Iterable[Entry]) -> Generator[Answered]:

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rest_framework.exceptions import ValidationError
-
-from decisions.api.errors import ApiError, as_api_error
+from decisions.api.errors import ApiError
 from decisions.api.limits import MOST_BODY_BYTES
 from decisions.api.parsers import load_json
 from decisions.api.serializers import SingleRequestSerializer
@@ -21,8 +19,8 @@ def read_questions(path: Path, **controls: Json) -> DecisionRequest:
     try:
         body = _as_body(load_json("".join(read_lines(path)), "it"))
         request = SingleRequestSerializer.read(body | given | {"state": ""})
-    except (ApiError, ValidationError) as error:
-        raise FileError(f"{path}: {as_api_error(error, '').detail}") from None
+    except ApiError as error:
+        raise FileError(f"{path}: {error.detail}") from None
     if not request.questions:
         raise FileError(f"{path} has no questions")
     return replace(request, states=())

@@ -22,6 +22,7 @@ FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", 
 STATE_NAMES = ("state", "text")
 DELIMITERS, NO_DELIMITER = ",;\t|", "\x1f"
 MOST_LINES_ABOVE_HEADER = 20
+MOST_FAULTS_SHOWN = 20
 
 csv.field_size_limit(MOST_BODY_BYTES)
 

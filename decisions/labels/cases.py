@@ -9,9 +9,8 @@ from itertools import groupby
 from typing import cast
 
 from django.db.models import QuerySet
-from rest_framework.exceptions import ValidationError
 
-from decisions.api.errors import ApiError, as_api_error
+from decisions.api.errors import ApiError
 from decisions.api.serializers import SingleRequestSerializer
 from decisions.files.answering import answer_all
 from decisions.files.states import Entry, matching
@@ -43,15 +42,13 @@ def file_cases(
             if not case.fault:
                 asked = request or _request(entry.fields.get("questions"), entry.fields)
                 case = replace(case, request=asked, expected=dict(_labels(entry.fields, asked, levels_by)))
-        except BadLabel as error:
+        except (BadLabel, ApiError) as error:
             case = replace(case, fault=str(error))
-        except (ApiError, ValidationError) as error:
-            case = replace(case, fault=as_api_error(error, "").detail)
         yield case
 
 
 def record_cases(records: QuerySet[Record]) -> Iterator[Case]:
-    """Those that still have their text."""
+    """Those that still have their text. Raises `ApiError` for questions that the settings no longer allow."""
     for record in records.filter(state__isnull=False).prefetch_related("question_set", "answers"):
         expected = {answer.name: answer.expected for answer in record.answers.all() if answer.expected is not None}
         request = _request(record.question_set.questions, record.controls)
@@ -59,10 +56,10 @@ def record_cases(records: QuerySet[Record]) -> Iterator[Case]:
 
 
 def answer_cases(engine: Engine, cases: Iterable[Case], **controls: Json) -> Generator[tuple[Case, Result | None]]:
-    """In order and ungated. Neighbours with the same questions share passes. `controls` count unless None."""
-    given = {name: value for name, value in controls.items() if value is not None}
+    """In order and ungated, each with the request that was run. Neighbours with the same questions share passes."""
     for (_, request), neighbours in groupby(cases, key=lambda case: (id(case.request), case.request)):
-        with closing(answer_all(engine, replace(request, min_confidence=None, **given), neighbours)) as answers:
+        asked = replace(request, min_confidence=None, **controls)
+        with closing(answer_all(engine, asked, (replace(case, request=asked) for case in neighbours))) as answers:
             yield from cast(Iterator[tuple[Case, Result | None]], answers)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from decisions.files.answering import own_engine
 from decisions.labels.cases import Case, answer_cases
 from decisions.models.policies import Weights
 from decisions.quality.bounds import Rate
@@ -64,13 +65,12 @@ def configured(config: EngineConfig, description: str) -> tuple[EngineConfig, st
                 f"{description!r} must be one of {', '.join(config.all_sources)}, a folder or a Hub id, "
                 f"optionally followed by a colon and one of {', '.join(PRECISIONS)}"
             )
-    return replace(config, extra_models=extra, sha256_digests=digests, precision=precision, preload=False), name
+    return replace(config, extra_models=extra, sha256_digests=digests, precision=precision), name
 
 
 def run(config: EngineConfig, name: str, cases: Cases) -> Run:
     """The engine is gone afterwards, so two never share the memory."""
-    engine = Engine(config)
-    try:
+    with own_engine(config) as engine:
         done, started = Run(_warm_up(engine, name, cases)), time.perf_counter()
         with closing(answer_cases(engine, cases.read(), model=name)) as answered:
             for case, result in tqdm(answered, name, cases.total, unit=" states", disable=None):
@@ -81,8 +81,6 @@ def run(config: EngineConfig, name: str, cases: Cases) -> Run:
                 done.labels += [(case.expected.get(id_), case.sampled) for id_ in result.answers]
         done.seconds = time.perf_counter() - started
         return done
-    finally:
-        engine.stop()
 
 
 def _warm_up(engine: Engine, name: str, cases: Cases) -> Weights:

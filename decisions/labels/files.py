@@ -7,11 +7,9 @@ from typing import Any
 
 from decisions.files.lines import FileError
 from decisions.files.questions import read_questions
-from decisions.files.states import StateFile
+from decisions.files.states import MOST_FAULTS_SHOWN, StateFile
 from decisions.labels.cases import Case, file_cases
 from decisions.labels.options import LEVELS_BY
-
-MOST_FAULTS_SHOWN = 20
 
 
 class LabelFile:

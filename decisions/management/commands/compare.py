@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
+from decisions.api.errors import ApiError
 from decisions.files.lines import FileError
 from decisions.labels import comparing
 from decisions.labels.cases import BATCH, record_cases
@@ -45,7 +46,7 @@ class Command(DataCommand):
         try:
             cases = _from_file(options) if options["file"] else _from_records(options)
             runs = [comparing.run(config, name, cases) for config, name in sides]
-        except (FileError, EngineError) as error:
+        except (FileError, ApiError, EngineError) as error:
             raise CommandError(error) from None
         return "\n".join(comparing.report(*runs))
 

@@ -2,7 +2,6 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from io import TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
@@ -14,16 +13,12 @@ from tqdm import tqdm
 from tqdm.contrib import DummyTqdmFile
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from decisions.files.answering import Answered, answer_all
+from decisions.files.answering import Answered, answer_all, own_engine
 from decisions.files.lines import FileError
 from decisions.files.output import JsonLinesWriter, TableWriter
 from decisions.files.questions import read_questions
-from decisions.files.states import Entry, StateFile
-from inference.engine import Engine
+from decisions.files.states import MOST_FAULTS_SHOWN, Entry, StateFile
 from inference.errors import InvalidRequest
-from inference.questions import DecisionRequest
-
-MOST_FAULTS_SHOWN = 20
 
 
 class Command(BaseCommand):
@@ -74,7 +69,7 @@ class Command(BaseCommand):
             not options["format"] and output is not None and output.suffix.lower() == ".csv"
         )
 
-        with _answers(request, entries) as answers:
+        with own_engine(settings.LAYA_ENGINE) as engine, closing(answer_all(engine, request, entries)) as answers:
             first = next(answers)  # questions that are refused leave an earlier output as it was
             with self._opened(output, as_table=as_table) as stream:
                 writer = TableWriter(stream, request, columns) if as_table else JsonLinesWriter(stream)
@@ -104,13 +99,3 @@ class Command(BaseCommand):
         encoding = "utf-8-sig" if as_table else "utf-8"  # Excel needs the mark
         with output.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
             yield file
-
-
-@contextmanager
-def _answers(request: DecisionRequest, entries: Iterable[Entry]) -> Iterator[Iterator[Answered]]:
-    engine = Engine(replace(settings.LAYA_ENGINE, preload=False))
-    try:
-        with closing(answer_all(engine, request, entries)) as answers:
-            yield answers
-    finally:
-        engine.stop()

@@ -1,5 +1,5 @@
 from argparse import ArgumentParser
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from django.core.management import CommandError
 from tqdm import tqdm
 
 from decisions import audit
+from decisions.files.answering import own_engine
 from decisions.files.lines import FileError
 from decisions.labels.cases import Case, answer_cases
 from decisions.labels.files import LabelFile
@@ -51,7 +52,8 @@ class Command(DataCommand):
             if not labelled:
                 raise FileError(f"{options['file']} has no labels: name a column or key after each question's id")
             controls = {name: options[name] for name in ("model", "lang") if options[name]}
-            faults = self._import(importer, (case for case in file if case.expected), labelled, controls)
+            with own_engine(settings.LAYA_ENGINE) as engine:
+                faults = self._import(engine, importer, file, labelled, controls)
         except (FileError, InvalidRequest) as error:
             raise CommandError(error) from None
         finally:
@@ -62,15 +64,16 @@ class Command(DataCommand):
         if faults:
             raise CommandError(f"{faults} of {labelled} rows have labels that were not imported, as listed above.")
 
-    def _import(self, importer: Importer, cases: Iterable[Case], total: int, controls: dict[str, Any]) -> int:
-        engine = Engine(replace(settings.LAYA_ENGINE, preload=False))
+    def _import(self, engine: Engine, importer: Importer, file: LabelFile, total: int, controls: dict[str, Any]) -> int:
         router, faults = Router(engine.config), 0
         pace = 0.1 if self.stderr.isatty() else LOGGED_EVERY_SECONDS
         bar = tqdm(total=total, unit=" rows", file=self.stderr._out, mininterval=pace, maxinterval=pace)
 
         def new() -> Iterator[Case]:
             """Once a checkpoint is loaded its weights are known, and what they have answered is not run again."""
-            for case in cases:
+            for case in file:
+                if not case.expected:
+                    continue
                 (route,) = router.route(replace(case.request, states=(case.state,), **controls))
                 status = engine.status()
                 name = status.fallbacks.get(route.model, route.model)
@@ -80,15 +83,12 @@ class Command(DataCommand):
                 else:
                     yield case
 
-        try:
-            with bar, closing(answer_cases(engine, new(), **controls)) as answers:
-                for case, result in answers:
-                    if fault := importer.add(case, result) if result else case.fault:
-                        faults += 1
-                        bar.write(f"Row {case.number}: {fault}", self.stderr._out)
-                    bar.update()
-        finally:
-            engine.stop()
+        with bar, closing(answer_cases(engine, new(), **controls)) as answers:
+            for case, result in answers:
+                if fault := importer.add(case, result) if result else case.fault:
+                    faults += 1
+                    bar.write(f"Row {case.number}: {fault}", self.stderr._out)
+                bar.update()
         return faults
 
     def _report(self, importer: Importer, unlabelled: int, *, representative: bool) -> None:

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,13 @@ def test_other_weights_answer_the_same_file_anew(run):
     assert "Rows added: 3." in run(f"{IMPORT} --model multilingual")
     with pytest.raises(CommandError, match="--model must be one of"):
         run(f"{IMPORT} --model englsh")
+
+
+def test_an_imported_record_holds_the_controls_that_it_was_run_with(run, team):
+    Path("questions.json").write_text(json.dumps({"questions": QUESTIONS, "min_confidence": 0.9}))
+    run(f"{IMPORT} --lang de")
+    record = team.records.first()
+    assert (record.language, record.controls) == ("de", {"lang": "de"})
 
 
 def test_a_contradicting_label_is_reported_and_the_first_stands(run, team):
@@ -150,3 +158,11 @@ def test_accuracy_comes_from_running_each_side_on_the_text(run):
 def test_compare_names_what_is_wrong(run, line, cause):
     with pytest.raises(CommandError, match=cause):
         run(f"compare {line}")
+
+
+def test_compare_names_a_stored_question_that_the_settings_now_refuse(run, settings):
+    Path("questions.json").write_text(json.dumps({"questions": QUESTIONS, "max_len": 201}))
+    run(IMPORT)
+    settings.LAYA_ENGINE = replace(settings.LAYA_ENGINE, max_token_budget=200)
+    with pytest.raises(CommandError, match="'max_len' must be an integer from 1 to 200"):
+        run("compare english english --team support")
