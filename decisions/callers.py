@@ -46,6 +46,11 @@ def is_key(token: str, key: str) -> bool:
     return bool(key) and hmac.compare_digest(token.encode("latin-1"), key.encode())
 
 
+def shape_for(chosen: str = "") -> Shape:
+    """The shape that a key has chosen, or else the server's."""
+    return Shape(chosen or (Shape.STRICT if settings.LAYA_JEV_STRICT else Shape.FULL))
+
+
 def playground_caller(team: Team) -> Caller:
     """Experiments count as usage, but would spoil the sample of the team's real traffic."""
     return Caller(team, Shape.FULL, recorded=False)
@@ -57,14 +62,13 @@ def anonymous_access() -> bool:
 
 
 def _identify(token: str, headers: Headers, address: str | None, known: Snapshot) -> Caller | None:
-    shape = Shape.STRICT if settings.LAYA_JEV_STRICT else Shape.FULL
     if is_key(token, settings.LAYA_API_KEY):
-        return Caller(known.built_in(Team.BuiltIn.SHARED_KEY), shape)
+        return Caller(known.built_in(Team.BuiltIn.SHARED_KEY), shape_for())
     if token.startswith(KEY_PREFIX):
         key = known.verify(token)
-        return Caller(known.teams[key.team_id], Shape(key.shape or shape), key) if key else None
+        return Caller(known.teams[key.team_id], shape_for(key.shape), key) if key else None
     if _may_be_anonymous(headers, address, known):
-        return Caller(known.built_in(Team.BuiltIn.ANONYMOUS), shape)
+        return Caller(known.built_in(Team.BuiltIn.ANONYMOUS), shape_for())
     return None
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from decisions.models import AskedQuestion, Policy
 from decisions.models.policies import Weights
-from inference.answers import Answer, PolicyMark
+from inference.answers import Abstention, Answer, PolicyMark
 from inference.questions import DecisionRequest
 from inference.results import Outcome, Result
 
@@ -38,6 +38,10 @@ def gated(outcome: Outcome, request: DecisionRequest, policies: TeamPolicies) ->
         return replace(result, answers={**result.answers, **changed})
 
     return replace(outcome, results=tuple(map(gate, outcome.results)))
+
+
+def abstentions(result: Result) -> int:
+    return sum(answer.abstention is Abstention.ABSTAINED for answer in result.answers.values())
 
 
 def _answer(answer: Answer, weights: Weights, request: DecisionRequest, policies: Sequence[Policy]) -> Answer:

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metr
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from inference.answers import Abstention
+from decisions.gating import abstentions
 from inference.apps import current_engine
 from inference.executor import pass_observers
 from inference.results import Outcome
@@ -48,10 +48,10 @@ def answered(outcome: Outcome, elapsed_ms: float) -> None:
     _queue_seconds.observe(outcome.queue_ms / 1000)
     _inference_seconds.observe(outcome.inference_ms / 1000)
     for result in outcome.results:
-        route, answers = result.route, result.answers.values()
+        route = result.route
         _states.labels(route.model).inc()
-        _answers.labels(route.model).inc(len(answers))
-        _abstentions.labels(route.model).inc(sum(answer.abstention is Abstention.ABSTAINED for answer in answers))
+        _answers.labels(route.model).inc(len(result.answers))
+        _abstentions.labels(route.model).inc(abstentions(result))
         if route.fallback_from:
             _fallbacks.labels(route.fallback_from).inc()
 

@@ -50,7 +50,7 @@ def claim_next(
     """The answer that the reviewer already holds, or else the first that nobody does."""
     teams = list(teams)
     held = list(RecordedAnswer.objects.filter(claimed_by=reviewer).order_by().values_list("pk", flat=True))
-    free = Q(claimed_by=None) | Q(claimed_by=reviewer) | Q(claimed_until__lt=timezone.now())
+    free = _free_for(reviewer)
     while True:
         firsts = (
             [pk for pk in held if waiting(teams, pile, question).filter(free, pk=pk).exists()]
@@ -82,6 +82,11 @@ def skip(answer: RecordedAnswer, reviewer: User, *, note: str = "", wrong_checkp
     _close(answer, reviewer, None, note, wrong_checkpoint)
 
 
+def is_reviewing_blind(reviewer: User, record: Record) -> bool:
+    """Whether they have begun on a record of the random sample, so that its waiting answers could sway them."""
+    return record.sampled and record.answers.filter(Q(claimed_by=reviewer) | Q(reviewer=reviewer)).exists()
+
+
 def last_review(reviewer: User, teams: Iterable[Team]) -> RecordedAnswer | None:
     return RecordedAnswer.objects.filter(reviewer=reviewer, team__in=teams).order_by("-reviewed_at").first()
 
@@ -108,24 +113,26 @@ def undo(reviewer: User, teams: Iterable[Team]) -> RecordedAnswer | None:
     return answer
 
 
+def _free_for(reviewer: User) -> Q:
+    return Q(claimed_by=None) | Q(claimed_by=reviewer) | Q(claimed_until__lt=timezone.now())
+
+
 def _claim(reviewer: User) -> dict[str, object]:
     return {"claimed_by": reviewer, "claimed_until": timezone.now() + CLAIM}
 
 
 @transaction.atomic
 def _close(answer: RecordedAnswer, reviewer: User, expected: int | None, note: str, wrong_checkpoint: bool) -> None:
-    now = timezone.now()
     _locked_record(answer)
-    free = Q(claimed_by=None) | Q(claimed_by=reviewer) | Q(claimed_until__lt=now)
     open_to_them = Q(expected=None) | Q(reviewer=reviewer)
-    if not RecordedAnswer.objects.filter(free, open_to_them, pk=answer.pk).update(
+    if not RecordedAnswer.objects.filter(_free_for(reviewer), open_to_them, pk=answer.pk).update(
         queued=False,
         expected=expected,
         skipped=expected is None,
         wrong_checkpoint=wrong_checkpoint,
         note=storable(note, LONGEST_NOTE),
         reviewer=reviewer,
-        reviewed_at=now,
+        reviewed_at=timezone.now(),
         **UNCLAIMED,
     ):
         raise Taken

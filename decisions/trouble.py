@@ -5,6 +5,12 @@ from decisions import metrics
 logger = logging.getLogger(__name__)
 
 
+def cause_of(error: Exception) -> str:
+    """For the log. A database's further lines can quote a row."""
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"
+
+
 class Trouble:
     """Whether a task that is tried again and again is failing. The log gets one line at each change."""
 
@@ -13,8 +19,7 @@ class Trouble:
 
     def failed(self, error: Exception) -> None:
         if not self._failing:
-            cause = str(error).partition("\n")[0]  # further lines can quote a row
-            logger.error("%s failed, and will be tried again: %s: %s", self._task, type(error).__name__, cause)
+            logger.error("%s failed, and will be tried again: %s", self._task, cause_of(error))
         self._set(failing=True)
 
     def worked(self) -> None:

@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import F, Sum
 from django.utils import timezone
 
+from decisions.gating import abstentions
 from decisions.models import ApiKey, HourlyUsage, Team
 from decisions.models.usage import LATENCY_BUCKETS
-from inference.answers import Abstention
 from inference.results import Outcome
 
 LAST_USED_PRECISION = timedelta(minutes=1)
@@ -48,7 +48,7 @@ class Meter:
                 states=1,
                 answers=len(result.answers),
                 input_tokens=result.usage.input_tokens,
-                abstentions=sum(answer.abstention is Abstention.ABSTAINED for answer in result.answers.values()),
+                abstentions=abstentions(result),
                 truncations=int(bool(result.usage.truncated_questions)),
             )
 

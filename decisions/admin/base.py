@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -12,6 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from decisions.admin.scoping import M, Scoped, teams_of
+from decisions.models import Team
 
 
 class ConsoleAdmin(Scoped[M]):
@@ -56,12 +58,18 @@ class ConsoleAdmin(Scoped[M]):
             raise Http404
         return found
 
+    def visible_teams(self, request: HttpRequest) -> QuerySet[Team]:
+        """For a view that replaces a stock one, and with it the stock check of permission."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return teams_of(request, self.viewers)
+
     def route(self, pattern: str, view: Callable[..., HttpResponseBase]) -> URLPattern:
         name = f"{self.opts.app_label}_{self.opts.model_name}_{view.__name__.removesuffix('_view')}"
         return path(pattern, self.admin_site.admin_view(view), name=name)
 
-    def url(self, name: str, *args: Any) -> str:
-        return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=args)
+    def url(self, name: str, *args: Any, **query: str) -> str:
+        return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=args, query=query)
 
 
 class TeamFilter(admin.SimpleListFilter):

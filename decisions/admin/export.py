@@ -2,15 +2,15 @@
 
 import csv
 import io
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 
-from decisions.admin.paging import Place, page_of
+from decisions.admin.downloads import download
+from decisions.admin.paging import page_of
 from decisions.models import Record, RecordedAnswer
 from decisions.spreadsheets import as_cell
 from inference.questions import text
@@ -24,26 +24,17 @@ COLUMNS = (
 
 
 def csv_response(records: QuerySet[Record]) -> StreamingHttpResponse:
-    return StreamingHttpResponse(
-        _chunks(records.prefetch_related("team", "question_set", "answers__question", "answers__reviewer")),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="records-{timezone.now():%Y-%m-%d}.csv"'},
-    )
+    records = records.prefetch_related("team", "question_set", "answers__question", "answers__reviewer")
+    return download(_chunks(records), f"records-{timezone.now():%Y-%m-%d}.csv", "text/csv; charset=utf-8")
 
 
-async def _chunks(records: QuerySet[Record]) -> AsyncIterator[str]:
-    """Asynchronous, because under ASGI Django reads any other iterator to its end before sending a byte."""
-
-    def batch(start: Place | None) -> tuple[str, Place | None]:
-        found = page_of(records, start, BATCH)
-        return _lines(row for record in found.rows for row in _rows(record)), found.rest
-
+def _chunks(records: QuerySet[Record]) -> Iterator[str]:
     yield "\ufeff" + _lines([COLUMNS])  # without the mark, Excel does not read UTF-8
     start = None
     while True:
-        lines, start = await sync_to_async(batch)(start)
-        yield lines
-        if start is None:
+        found = page_of(records, start, BATCH)
+        yield _lines(row for record in found.rows for row in _rows(record))
+        if (start := found.rest) is None:
             return
 
 

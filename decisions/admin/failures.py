@@ -3,7 +3,6 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
 
 from decisions.admin.feeds import FeedAdmin, FeedFilters
 from decisions.admin.forms import search_field
@@ -31,5 +30,4 @@ class FailureAdmin(FeedAdmin[FailedRequest]):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         """Its row in the list says all there is."""
-        query = {"q": self.find(request, object_id).request_id}
-        return redirect(reverse("admin:decisions_failedrequest_changelist", query=query))
+        return redirect(self.url("changelist", q=self.find(request, object_id).request_id))

@@ -4,14 +4,13 @@ from datetime import time
 from typing import Any, ClassVar
 
 from django import forms
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 
 from decisions.admin.base import ConsoleAdmin
 from decisions.admin.forms import DayField, MomentField, TeamForm
 from decisions.admin.paging import Page, Place, page_of
-from decisions.admin.scoping import M, teams_of
+from decisions.admin.scoping import M
 from decisions.admin.site import page
 
 
@@ -44,13 +43,8 @@ class FeedAdmin(ConsoleAdmin[M]):
     prefetched: ClassVar[tuple[str, ...]] = ("team",)
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        form = self.read_filters(request, request.GET)
+        form = self.filters(request.GET, self.visible_teams(request))
         rows = self.get_queryset(request).prefetch_related(*self.prefetched)
         found = form.page(rows) if form.is_valid() else Page([])
         context = {"form": form, "page": found, "filtered": any(request.GET.values()), "intro": self.intro}
         return page(request, self.template, self.heading, **context, **extra_context or {})
-
-    def read_filters(self, request: HttpRequest, data: QueryDict) -> FeedFilters:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        return self.filters(data, teams_of(request, self.viewers))

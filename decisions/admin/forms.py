@@ -1,23 +1,46 @@
 """Fields that several pages use."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
+from django.utils.text import Truncator
 
-from decisions.models import Team
+from decisions.models import AskedQuestion, Team
+
+MOST_QUESTIONS_OFFERED = 200
+
+
+class QuestionField(forms.ModelChoiceField[AskedQuestion]):
+    """Offers the newest of the teams' questions, since callers can make up any number, and accepts all of them."""
+
+    def offer(self, teams: QuerySet[Team], chosen: str) -> None:
+        self.queryset = questions = AskedQuestion.objects.filter(team__in=teams)
+        offered = set(questions.order_by("-id")[:MOST_QUESTIONS_OFFERED])
+        with suppress(ValidationError):
+            offered.update(filter(None, [self.to_python(chosen)]))
+        names = {team.pk: team.name for team in teams}
+        by_team: dict[str, list[tuple[int, str]]] = {}
+        for question in sorted(offered, key=lambda question: (names[question.team_id], question.name, question.pk)):
+            label = Truncator(f"{question.name}: {question.content['instructions']}").chars(60)
+            by_team.setdefault(names[question.team_id], []).append((question.pk, label))
+        self.widget.choices = [("", "Any"), *by_team.items()]
 
 
 class TeamForm(forms.Form):
-    """Its `team` offers only the given teams."""
+    """Its `team`, and its `question` if it has one, offer only the given teams'."""
 
     team: forms.Field = forms.ModelChoiceField(Team.objects.none(), required=False, empty_label="All teams")
 
     def __init__(self, data: Any, teams: QuerySet[Team], **kwargs: Any) -> None:
         super().__init__(data, label_suffix="", **kwargs)
         self.teams = self.fields["team"].queryset = teams  # type: ignore[attr-defined]
+        if isinstance(question := self.fields.get("question"), QuestionField):
+            question.offer(teams, self.data.get("question", ""))
 
     def chosen_teams(self) -> list[Team]:
         """None at all if the form is invalid."""

@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import F, QuerySet
@@ -21,7 +20,7 @@ from decisions.admin.curl import EXAMPLE_BODY, curl_command
 from decisions.admin.forms import MomentField
 from decisions.admin.scoping import Rank
 from decisions.admin.site import page
-from decisions.callers import anonymous_access
+from decisions.callers import anonymous_access, shape_for
 from decisions.models import ApiKey
 from decisions.shapes import Shape
 from decisions.templatetags.console import minute
@@ -176,7 +175,7 @@ class KeyAdmin(ConsoleAdmin[ApiKey]):
 
 
 def _is_strict(key: ApiKey) -> bool:
-    return key.shape != Shape.FULL if key.shape else bool(settings.LAYA_JEV_STRICT)
+    return shape_for(key.shape) is not Shape.FULL
 
 
 def _to_the_minute(time: datetime | None) -> datetime | None:

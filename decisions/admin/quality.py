@@ -1,26 +1,23 @@
 """Each question's quality page, from which a lead fits, applies and undoes its policy."""
 
-from collections.abc import AsyncIterator
 from typing import Any
 
-from asgiref.sync import sync_to_async
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Prefetch, Q
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.decorators import method_decorator
-from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
 from decisions import policies
 from decisions.admin.base import ConsoleAdmin
+from decisions.admin.downloads import download
 from decisions.admin.forms import TeamForm
 from decisions.admin.quality_figures import Figures
 from decisions.admin.quality_fit import Proposal
-from decisions.admin.scoping import Rank, teams_of
+from decisions.admin.scoping import Rank
 from decisions.admin.site import page
 from decisions.evidence import Evidence, weights_of
 from decisions.labels.exporting import Export
@@ -44,7 +41,7 @@ class QualityAdmin(ConsoleAdmin[AskedQuestion]):
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        filters = self._filters(request, request.GET)
+        filters = TeamForm(request.GET, self.visible_teams(request))
         teams, active = filters.chosen_teams(), Policy.objects.filter(active=True)
         reviewed = RecordedAnswer.objects.filter(question=OuterRef("pk"), expected__isnull=False)
         questions = (
@@ -99,7 +96,7 @@ class QualityAdmin(ConsoleAdmin[AskedQuestion]):
         else:
             messages.warning(request, "Nothing was applied: the reviews have changed. This is the fit as it is now.")
             query["accuracy"] = request.POST.get("accuracy", "")
-        return redirect(f"{self.url('change', question.pk)}?{urlencode(query)}")
+        return redirect(self.url("change", question.pk, **query))
 
     @method_decorator(require_POST)
     def undo_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -111,28 +108,16 @@ class QualityAdmin(ConsoleAdmin[AskedQuestion]):
             messages.success(request, f"The policy {policy} is undone.")
         else:
             messages.warning(request, f"The policy {policy} was no longer in force.")
-        return redirect(f"{self.url('change', question.pk)}?{urlencode({'weights': policy.weights.key})}")
+        return redirect(self.url("change", question.pk, weights=policy.weights.key))
 
     @method_decorator(require_POST)
     def export_view(self, request: HttpRequest) -> HttpResponseBase:
-        if len(teams := self._filters(request, request.POST).chosen_teams()) != 1:
+        if len(teams := TeamForm(request.POST, self.visible_teams(request)).chosen_teams()) != 1:
             raise Http404
         export = Export(teams[0])
         export.log()
         messages.success(request, export.summary)
-
-        async def chunks() -> AsyncIterator[str]:  # under ASGI, Django would read any other iterator to its end first
-            unread = export.chunks()
-            while chunk := await sync_to_async(lambda: next(unread, ""))():
-                yield chunk
-
-        disposition = {"Content-Disposition": 'attachment; filename="labels.jsonl"'}
-        return StreamingHttpResponse(chunks(), content_type="application/jsonl", headers=disposition)
-
-    def _filters(self, request: HttpRequest, data: Any) -> TeamForm:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        return TeamForm(data, teams_of(request, self.viewers))
+        return download(export.chunks(), "labels.jsonl", "application/jsonl")
 
 
 def _chosen(offered: list[Weights], key: str | None) -> Weights:

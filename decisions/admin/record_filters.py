@@ -1,20 +1,15 @@
 """The record list's filters. Their choices come from small tables, never from the records."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
-from django.utils.text import Truncator
 
 from decisions.admin.feeds import FeedFilters
-from decisions.admin.forms import search_field
+from decisions.admin.forms import QuestionField, search_field
 from decisions.admin.paging import Page, page_of, searched_page
-from decisions.models import AskedQuestion, RecordedAnswer, SeenRoute, Team
+from decisions.models import RecordedAnswer, SeenRoute, Team
 from decisions.models.records import Gate
-
-MOST_QUESTIONS_OFFERED = 200
 
 _flagged = RecordedAnswer.objects.filter(reviewer__isnull=False, wrong_checkpoint=True)
 KINDS = {
@@ -24,22 +19,6 @@ KINDS = {
     "unreviewed": ("Not reviewed", Q(reviewed=False)),
     "wrong_checkpoint": ("Wrong checkpoint", Q(pk__in=_flagged.values("record"))),
 }
-
-
-class QuestionField(forms.ModelChoiceField[AskedQuestion]):
-    """Offers the newest of the teams' questions, since callers can make up any number, and accepts all of them."""
-
-    def offer(self, teams: QuerySet[Team], chosen: str) -> None:
-        self.queryset = questions = AskedQuestion.objects.filter(team__in=teams)
-        offered = set(questions.order_by("-id")[:MOST_QUESTIONS_OFFERED])
-        with suppress(ValidationError):
-            offered.update(filter(None, [self.to_python(chosen)]))
-        names = {team.pk: team.name for team in teams}
-        by_team: dict[str, list[tuple[int, str]]] = {}
-        for question in sorted(offered, key=lambda question: (names[question.team_id], question.name, question.pk)):
-            label = Truncator(f"{question.name}: {question.content['instructions']}").chars(60)
-            by_team.setdefault(names[question.team_id], []).append((question.pk, label))
-        self.widget.choices = [("", "Any"), *by_team.items()]
 
 
 def _confidence(label: str) -> forms.FloatField:
@@ -72,7 +51,6 @@ class RecordFilters(FeedFilters):
     def __init__(self, data: Any, teams: QuerySet[Team]) -> None:
         super().__init__(data, teams)
         fields: dict[str, Any] = self.fields
-        fields["question"].offer(teams, data.get("question", ""))
         for name in "checkpoint", "language":
             seen = set(SeenRoute.objects.filter(team__in=teams).values_list(name, flat=True)) - {""}
             fields[name].choices = [("", "Any"), *((value, value) for value in sorted(seen))]

@@ -12,10 +12,11 @@ from decisions.admin import erasing
 from decisions.admin.export import csv_response
 from decisions.admin.feeds import FeedAdmin
 from decisions.admin.record_filters import RecordFilters
-from decisions.admin.scoping import Rank
+from decisions.admin.scoping import Rank, user_of
 from decisions.admin.site import page
 from decisions.models import Record, Team
 from decisions.records.retention import erase
+from decisions.reviews import is_reviewing_blind
 
 
 class RecordAdmin(FeedAdmin[Record]):
@@ -32,15 +33,21 @@ class RecordAdmin(FeedAdmin[Record]):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         record = self.find(request, object_id)
-        answers = record.answers.select_related("question", "reviewer")
-        may_erase = self.has_delete_permission(request)
-        return page(request, "record", str(record), record=record, answers=answers, may_erase=may_erase)
+        return page(
+            request,
+            "record",
+            str(record),
+            record=record,
+            answers=record.answers.select_related("question", "reviewer"),
+            blind=is_reviewing_blind(user_of(request), record),
+            may_erase=self.has_delete_permission(request),
+        )
 
     def export_view(self, request: HttpRequest) -> HttpResponseBase:
-        form = self.read_filters(request, request.GET)
+        form = RecordFilters(request.GET, self.visible_teams(request))
         if request.method != "POST":  # another site's link must not put an export in the log under this user's name
             return HttpResponseNotAllowed(["POST"])
-        if not form.is_valid() or not isinstance(form, RecordFilters):
+        if not form.is_valid():
             return redirect(f"{self.url('changelist')}?{request.GET.urlencode()}")
         records = form.matching(self.get_queryset(request))
         filters = [str(field.label) for field in form.visible_fields() if field.name in form.given]  # never a search

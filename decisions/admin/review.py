@@ -9,8 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from decisions import reviews
-from decisions.admin.forms import TeamForm
-from decisions.admin.record_filters import QuestionField
+from decisions.admin.forms import QuestionField, TeamForm
 from decisions.admin.scoping import user_of
 from decisions.admin.site import page
 from decisions.models import RecordedAnswer, Team
@@ -27,11 +26,6 @@ class QueueFilters(TeamForm):
         choices={"": "Everything", Pile.SAMPLE: "The random sample", Pile.ABSTENTIONS: "Other abstentions"},
     )
     question = QuestionField(None, required=False)
-
-    def __init__(self, data: Any, teams: QuerySet[Team]) -> None:
-        super().__init__(data, teams)
-        fields: dict[str, Any] = self.fields
-        fields["question"].offer(teams, data.get("question", ""))
 
 
 class Verdict(forms.Form):

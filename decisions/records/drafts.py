@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
+from decisions.gating import abstentions
 from decisions.models import Record, RecordedAnswer, Team
 from decisions.models.records import Gate, folded
 from decisions.records.masking import Masked
 from decisions.reviews import draw_rank
 from decisions.shapes import result_body
-from inference.answers import Abstention, Answer
-from inference.language import named_language
+from inference.answers import Answer
 from inference.questions import DecisionRequest, Json, text
 from inference.results import Outcome, Result
+from inference.routing import stated_language
 
 CONTROLS = [field.name for field in fields(DecisionRequest) if field.name not in ("states", "questions")]
 LONGEST_CONTROL = 200
@@ -33,8 +34,7 @@ def due_drafts(team: Team, request: DecisionRequest, outcome: Outcome, **columns
     asked = replace(request, states=())  # drafts may have to wait, and need not keep the whole batch in memory
     for position, (state, result) in enumerate(zip(request.states, outcome.results, strict=True)):
         sampled = random.random() < rate
-        abstained = any(answer.abstention is Abstention.ABSTAINED for answer in result.answers.values())
-        if sampled or (abstained and random.random() < team.abstention_rate):
+        if sampled or (abstentions(result) and random.random() < team.abstention_rate):
             drafts.append(draft(team, asked, state, result, position=position, sampled=sampled, **columns))
     return drafts
 
@@ -66,8 +66,7 @@ def draft(team: Team, request: DecisionRequest, state: Json, result: Result, **c
 def _language(request: DecisionRequest, result: Result) -> str:
     if detection := result.route.detection:
         return detection.language or ""
-    stated = (named_language(code) for code in (request.lang, request.lang_guess) if code)
-    return next(filter(None, stated), "")
+    return stated[1] if (stated := stated_language(request)) else ""
 
 
 def _controls(request: DecisionRequest) -> dict[str, Json]:

@@ -10,6 +10,7 @@ from django.db import DataError, IntegrityError, connection
 from decisions import metrics
 from decisions.records.drafts import Draft
 from decisions.records.store import Store
+from decisions.trouble import cause_of
 from decisions.usage import Account, Meter
 
 logger = logging.getLogger(__name__)
@@ -91,9 +92,8 @@ class Writer:
             )
             if is_data_at_fault and again:  # such as a team deleted a moment ago, which must cost the others nothing
                 return min([self.save([parcel], again=False) for parcel in parcels])
-            cause = str(error).partition("\n")[0]  # further lines can quote the row
             for parcel in parcels:
-                self._lose(parcel, f"{type(error).__name__}: {cause}")
+                self._lose(parcel, cause_of(error))
             return is_data_at_fault
         return True
 

@@ -181,3 +181,10 @@ def test_nobody_can_change_the_audit_log(operator, team):
 def test_history_shows_a_change_before_and_after(lead, team):
     lead.post(url(team), {"abstention_rate": 0.25})
     assert "abstention_rate:</span> 1.0 → 0.25" in lead.get(url(team, "history"), follow=True).text
+
+
+def test_an_imported_label_is_credited_to_nobody(reviewer, team):
+    record = make_record(team, imported=True)
+    record.answers.update(expected=0, reviewed_at=timezone.now())
+    page = reviewer.get(url(record)).text
+    assert ("Imported at" in page, "a deleted user" in page, "in the queue" in page) == (True, False, False)

@@ -1,6 +1,7 @@
 import re
 
 from decisions.models import RecordedAnswer
+from tests.decisions.admin.pages import url
 from tests.examples import CHOICE
 from tests.factories import make_record, make_user
 
@@ -67,3 +68,17 @@ def test_an_option_that_does_not_exist_is_not_saved(reviewer, team):
     answer = make_record(team, questions=ONE).answers.get()
     response = reviewer.post(REVIEW, {"answer": answer.pk, "expected": 3}, follow=True)
     assert ("not saved" in response.text, response.context["answer"]) == (True, answer)
+
+
+def test_a_records_page_folds_the_answers_that_its_reviewer_has_yet_to_judge(reviewer, lead, team):
+    record = make_record(team)
+
+    def folded(client):
+        return client.get(url(record)).text.count("Waiting for review")
+
+    first = offered(reviewer)
+    assert (folded(reviewer), folded(lead)) == (2, 0)
+    reviewer.post(REVIEW, {"answer": first.pk, "expected": 0})
+    assert folded(reviewer) == 1
+    reviewer.post(REVIEW, {"answer": offered(reviewer).pk, "expected": 0})
+    assert folded(reviewer) == 0
