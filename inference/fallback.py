@@ -30,7 +30,6 @@ class Fallback:
         return {} if self.name in failed else {name: self.name for name in failed if name in self._covered}
 
     def reroute(self, request: DecisionRequest, routes: list[Route], failures: Mapping[str, Failure]) -> list[Route]:
-
         return [
             self._take(route, failures[route.model])
             if route.model in failures and self._may_take(request, state, route)
@@ -55,4 +54,7 @@ class Fallback:
 
 def notice(fallbacks: Mapping[str, str]) -> str:
     """`EngineStatus.fallbacks` as a sentence."""
-    return f"The fallback {next(iter(fallbacks.values()))} answers in place of {', '.join(fallbacks)}."
+    return (
+        f"The fallback {next(iter(fallbacks.values()))} answers in place of {', '.join(fallbacks)}. "
+        "It takes no text in other languages than English, unless LAYA_FALLBACK_MULTILINGUAL is set."
+    )
