@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from benchmarks.services import free_port
 from inference.catalog import SUBFOLDERS
 
@@ -50,10 +52,11 @@ class Server:
             tokens = sum(pool.map(self.decide, bodies))
         return time.perf_counter() - started, tokens
 
-    def status(self, name: str) -> int:
-        """A figure that Linux keeps about the process, such as VmHWM (peak memory, in kB) or Threads."""
-        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
+    def peak_megabytes(self) -> float:
+        """The sum of its processes' peaks, as Linux keeps them."""
+        tree = [root := psutil.Process(self.process.pid), *root.children(recursive=True)]
+        lines = [line for process in tree for line in Path(f"/proc/{process.pid}/status").read_text().splitlines()]
+        return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024
 
 
 def environment_for(bundle: Path, home: str, **settings: str) -> dict[str, str]:

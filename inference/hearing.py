@@ -21,7 +21,8 @@ class Hearing:
         """`routes` has the states that came to this checkpoint, by their index in the request."""
         self._checkpoint, self._routes, self._most_states = checkpoint, routes, request.batch_size
         brackets = [Bracket(id_, request, checkpoint, group_size) for id_ in request.questions]
-        self._states = {index: checkpoint.tokenize(request.states[index], request.max_len) for index in routes}
+        tokenized = checkpoint.tokenize([request.states[index] for index in routes], request.max_len)
+        self._states = dict(zip(routes, tokenized, strict=True))
         self._contests = {index: [Contest(b, state) for b in brackets] for index, state in self._states.items()}
         self._open = [(index, contest) for index, contests in self._contests.items() for contest in contests]
         self._precision, self._on_cpu = "", False

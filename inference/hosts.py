@@ -20,9 +20,6 @@ import numpy as np
 from inference.checkpoints.base import Network, NetworkLoader, Placement, Row, Scores
 from inference.errors import InferenceFailed
 
-# For the child alone, unless the operator has set them.
-TUNING: dict[str, str] = {}
-
 
 class Host(Protocol):
     """Only the executor's thread uses a host, except to `stop` it."""
@@ -112,7 +109,7 @@ class ProcessHost:
                 [sys.executable, "-P", "-m", "inference.network.child", str(self._threads or 0)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=TUNING | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             )
         return self._child
 

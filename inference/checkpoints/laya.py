@@ -1,6 +1,7 @@
 """A checkpoint in the published Laya format."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -35,8 +36,8 @@ class LayaCheckpoint:
         self._temperature_by_type = dict(enumerate(agent.get("temperature") or ()))
         self._temperature_by_bucket = dict(agent.get("temperature_by_options") or {})
 
-    def tokenize(self, state: Json, max_len: int | None) -> TokenizedState:
-        return self._tokenizer.state(state, max_len or self._max_len)
+    def tokenize(self, states: Sequence[Json], max_len: int | None) -> list[TokenizedState]:
+        return self._tokenizer.states(states, max_len or self._max_len)
 
     def prompt(self, question: Question, max_len: int | None, head_max_len: int | None) -> LayaPrompt:
         lead, *options = self._tokenizer.encode(texts(question))

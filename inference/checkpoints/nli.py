@@ -1,5 +1,6 @@
 """An entailment (NLI) model, as transformers saves one."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -27,8 +28,8 @@ class NliCheckpoint:
         positions = self._config.get("max_position_embeddings") or MAX_LEN
         self._longest = positions - positions % 8  # RoBERTa's 514 counts two that no token can have
 
-    def tokenize(self, state: Json, max_len: int | None) -> TokenizedState:
-        return self._tokenizer.state(state, self._max_len(max_len))
+    def tokenize(self, states: Sequence[Json], max_len: int | None) -> list[TokenizedState]:
+        return self._tokenizer.states(states, self._max_len(max_len))
 
     def prompt(self, question: Question, max_len: int | None, head_max_len: int | None) -> NliPrompt:
         worded, max_len = wordings(question), self._max_len(max_len)

@@ -1,5 +1,6 @@
 """Text to tokens, for any kind of checkpoint."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -31,8 +32,11 @@ class TextTokenizer:
     def encode(self, texts: list[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
 
-    def state(self, state: Json, most: int) -> TokenizedState:
-        (ids,) = self.encode([text(state)])
+    def states(self, states: Sequence[Json], most: int) -> list[TokenizedState]:
+        encoded = self.encode(list(map(text, states)))
+        return [self._state(state, ids, most) for state, ids in zip(states, encoded, strict=True)]
+
+    def _state(self, state: Json, ids: list[int], most: int) -> TokenizedState:
         keeps_end = isinstance(state, list)  # a conversation's newest turn is its last
         kept = as_tokens(ids[-most:] if keeps_end else ids[:most])
         return TokenizedState(kept, len(ids), keeps_end, partial(self._locate, state))

@@ -1,4 +1,4 @@
-"""Attention within each row of a pass. Inputs are (tokens, heads, 64), with the scale in the queries."""
+"""Attention by torch's own operator, for accelerators that have no tuned path."""
 
 from functools import cache
 from itertools import pairwise
@@ -17,8 +17,8 @@ class RowAttention:
         self._rows = list(zip(pairwise(query_bounds.tolist()), pairwise(key_bounds.tolist()), strict=True))
 
     def __call__(self, q: Tensor, k: Tensor, v: Tensor, window: int | None = None) -> Tensor:
-        out = q.new_empty(q.shape)
-        q, k, v, heads_out = (t.transpose(0, 1)[None] for t in (q, k, v, out))
+        out = v.new_empty(q.shape)
+        q, k, v, heads_out = (t.to(v.dtype).transpose(0, 1)[None] for t in (q, k, v, out))
         for (first, last), (first_key, last_key) in self._rows:
             for start in range(first, last, BLOCK):
                 end, low, high, mask = min(start + BLOCK, last), first_key, last_key, None

@@ -36,6 +36,13 @@ def _fastest_precision(device: torch.device) -> str:
     return "bf16" if torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported() else "fp32"
 
 
+def has_tuned_kernels(device: torch.device, dtype: torch.dtype) -> bool:
+    """Whether this is 16-bit work on an NVIDIA GPU that runs FlashAttention: Ampere or later."""
+    if device.type != "cuda" or dtype is torch.float32 or torch.version.hip:
+        return False
+    return torch.backends.cuda.is_flash_attention_available() and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
 def use_threads(count: int | None) -> None:
     torch.set_num_threads(count or usable_cores())
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from inference.network.devices import has_tuned_kernels
+
 
 class Linear:
     """Plain torch, for any device. Inputs are cast to the weights' precision, and outputs come in it."""
@@ -26,6 +28,24 @@ class Linear:
 
     def times(self, x: Tensor, factor: Tensor) -> Tensor:
         return self(x).mul_(factor)
+
+    def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
+        return residual.add_(self(x))
+
+
+class HalfCudaLinear(Linear):
+    """cuBLAS, in 16 bits."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        super().__init__(weight, bias)
+        # Left to itself, cuBLAS splits its sums by the size of the pass, and a row's result follows its neighbours.
+        torch.backends.cuda.preferred_blas_library("cublaslt")
+        torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False, False
+        torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False, False
+
+    def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
+        torch.addmm(residual, x, self.weight.T, out_dtype=residual.dtype, out=residual)
+        return residual if self.bias is None else residual.add_(self.bias)
 
 
 class PackedLinear(Linear):
@@ -51,6 +71,8 @@ class PackedLinear(Linear):
 
 
 def linear_for(device: torch.device, dtype: torch.dtype) -> type[Linear]:
+    if has_tuned_kernels(device, dtype):
+        return HalfCudaLinear
     if device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return Linear
     packable = dtype is torch.float32 or (dtype is torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -15,6 +15,7 @@ from inference.network.linear import Linear
 from inference.network.packing import Packed
 from inference.network.weights import Weights
 
+# Within each row of a pass, from q, k and v of (tokens, heads, 64) and a window. The scale is in the queries.
 Attention = Callable[[Tensor, Tensor, Tensor, int | None], Tensor]
 
 QUERY_SCALE = HEAD_WIDTH**-0.5  # a power of two, so folding it into the weights is exact
@@ -48,10 +49,9 @@ class EncoderLayer:
     def __call__(self, x: Tensor, rotations: dict[float, Tensor], attend: Attention) -> Tensor:
         h = self.qk.prepare(self.attention_norm(x) if self.attention_norm else x)
         q, k = _rotate(self.qk(h), rotations[self.kind.rope_base]).chunk(2, dim=1)
-        x += self.attention_out(attend(q, k, _heads(self.v(h)), self.kind.window))
+        self.attention_out.add_to(x, attend(q, k, _heads(self.v(h)), self.kind.window))
         h = self.mlp_in.prepare(self.mlp_norm(x))
-        x += self.mlp_out(self.mlp_gate.times(h, self.mlp_in.gelu(h)))
-        return x
+        return self.mlp_out.add_to(x, self.mlp_gate.times(h, self.mlp_in.gelu(h)))
 
 
 class HeadLayer:
@@ -75,9 +75,8 @@ class HeadLayer:
         k, v = _heads(self.kv(h)).chunk(2, dim=1)
         if picks is not None:
             x, h = x.index_select(0, picks), h.index_select(0, picks)
-        x += self.attention_out(attend(_heads(self.q(h)), k, v, None))
-        x += self.mlp_out(self.mlp_in.relu(self.mlp_in.prepare(self.mlp_norm(x))))
-        return x
+        self.attention_out.add_to(x, attend(_heads(self.q(h)), k, v, None))
+        return self.mlp_out.add_to(x, self.mlp_in.relu(self.mlp_in.prepare(self.mlp_norm(x))))
 
 
 class Scorer:
@@ -89,30 +88,24 @@ class Scorer:
         self.out = Linear(weights.exact("scorer.3.weight", 1, width), weights.exact("scorer.3.bias", 1))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self.out(self.hidden.gelu(self.norm(x)))
+        return self.out(self.hidden.gelu(self.norm(x)))[:, 0]
 
 
 class ActHead:
-    """Whether to act on an answer, from a row's first token and the spread of its logits.
-
-    The token's part runs with the network. The rest is tiny and has a ragged input, so it runs on the host.
-    """
+    """Whether to act on an answer, from a row's first token and the spread of its logits."""
 
     def __init__(self, weights: Weights, width: int) -> None:
-        of_token, of_spread = weights.exact("act_head.0.weight", -1, width + ACT_FEATURES).split(width, dim=1)
-        inner = len(of_token)
-        self.of_token = Linear(of_token.contiguous(), weights.exact("act_head.0.bias", inner))
-        self.of_spread = Linear(of_spread.cpu().contiguous())
-        self.out = Linear(
-            weights.exact("act_head.2.weight", -1, inner).cpu(), weights.exact("act_head.2.bias", -1).cpu()
-        )
+        weight = weights.exact("act_head.0.weight", -1, width + ACT_FEATURES)
+        self.hidden = Linear(weight, weights.exact("act_head.0.bias", len(weight)))
+        self.out = Linear(weights.exact("act_head.2.weight", -1, len(weight)), weights.exact("act_head.2.bias", -1))
 
-    def __call__(self, of_token: Tensor, logits: Tensor) -> Tensor:
-        """`logits` has a line for each row, filled to at least two columns with minus infinity."""
-        odds, count = logits.softmax(1), (logits > -torch.inf).sum(1).clamp(min=2)
-        first, second = odds.topk(2).values.unbind(1)
-        spread = torch.stack([first, first - second, torch.special.entr(odds).sum(1) / count.log(), count / 255], 1)
-        return self.out(F.gelu(of_token + self.of_spread(spread))).softmax(1)[:, 0]
+    def __call__(self, picked: Tensor, logits: Tensor, pick_bounds: Tensor) -> Tensor:
+        firsts, ends, picks = pick_bounds[:-1], pick_bounds[1:], torch.arange(len(logits), device=logits.device)
+        markers = (firsts[:, None] < picks) & (picks < ends[:, None])  # a line for each row
+        odds, count = logits.where(markers, -torch.inf).softmax(1), (ends - firsts - 1).clamp(min=2)
+        best, second = odds.topk(2).values.unbind(1)
+        spread = torch.stack([best, best - second, -odds.xlogy(odds).sum(1) / count.log(), count / 255], dim=1)
+        return self.out(self.hidden.gelu(torch.cat([picked.index_select(0, firsts), spread], dim=1))).softmax(1)[:, 0]
 
 
 class LayaModel:
@@ -131,7 +124,7 @@ class LayaModel:
         weights.require_all_taken()
 
     def __call__(self, batch: Packed, attend: Attention, attend_from_picks: Attention) -> Tensor:
-        """A line for each picked token: its logit, then its input to the act head."""
+        """A number for each picked token: the act probability for a row's first, and a logit for a marker."""
         rotations = {base: _rotation(batch.positions, turns) for base, turns in self.frequencies.items()}
         x = self.embedding_norm(self.embeddings.index_select(0, batch.tokens).float())
         for encoder_layer in self.encoder:
@@ -140,7 +133,8 @@ class LayaModel:
         for head_layer in self.head[:-1]:
             x = head_layer(x, attend)
         x = self.head[-1](x, attend_from_picks, batch.picks) if self.head else x.index_select(0, batch.picks)
-        return torch.cat([self.scorer(x), self.act_head.of_token(x)], dim=1)
+        logits = self.scorer(x)
+        return logits.index_put_((batch.pick_bounds[:-1],), self.act_head(x, logits, batch.pick_bounds))
 
 
 def _biased(weights: Weights, name: str, rows: int, columns: int) -> Linear:
@@ -166,6 +160,6 @@ def _rotation(positions: Tensor, frequencies: Tensor) -> Tensor:
 
 
 def _rotate(x: Tensor, rotation: Tensor) -> Tensor:
-    pairs = x.float()
-    _heads(pairs).view(torch.complex64).mul_(rotation)
-    return _heads(pairs.to(x.dtype))
+    if x.is_cuda and x.dtype is torch.float16:  # one kernel, which still computes in fp32
+        return _heads(x).view(torch.complex32).mul_(rotation).view(x.dtype)
+    return _heads(x.float()).view(torch.complex64).mul_(rotation).view(torch.float32)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from torch.overrides import TorchFunctionMode
 
 from inference.catalog import Source
 from inference.checkpoints.base import Placement, Row
@@ -14,7 +15,7 @@ from inference.network import devices
 from tests.tiny import write_checkpoint
 
 # On both sides of the window's reach and of the attention's blocks.
-LENGTHS = [5, 64, 65, 66, 127, 128, 129, 193, 300, 700]
+LENGTHS = [5, 64, 65, 66, 70, 127, 128, 129, 192, 193, 256, 300, 700]
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 ON_CPU = [Placement("cpu", "fp32"), Placement("cpu", "bf16")]
@@ -78,6 +79,33 @@ def test_a_row_does_not_depend_on_its_neighbours(tiny, placement):
     np.testing.assert_allclose(together, alone, atol=1e-4)
 
 
+def test_a_row_that_is_not_finite_spoils_no_other(tmp_path):
+    write_checkpoint(tmp_path)
+    tensors = {name: tensor.clone() for name, tensor in load_file(tmp_path / "model.safetensors").items()}
+    tensors["type_emb.weight"][1] = torch.nan
+    save_file(tensors, tmp_path / "model.safetensors")
+    rows = [row._replace(type_index=index % 2) for index, row in enumerate(random_rows([20, 21, 22, 300, 290]))]
+    finite = [np.isfinite([*logits, act]).all() for logits, act in load(tmp_path).run(rows)]
+    assert finite == [True, False, True, False, True]
+
+
+def test_the_largest_tensor_grows_no_faster_than_the_row(tiny):
+    class Sizes(TorchFunctionMode):
+        largest = 0
+
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            self.largest = max(self.largest, result.numel() if isinstance(result, torch.Tensor) else 0)
+            return result
+
+    network, largest = load(tiny[0]), []
+    for length in 2048, 8192:
+        with Sizes() as sizes:
+            network.run(random_rows([length]))
+        largest.append(sizes.largest)
+    assert largest[1] <= 4 * largest[0] < 8192**2 / 8
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -128,6 +156,16 @@ def test_threads_stay_within_the_containers_quota(tmp_path, monkeypatch, quota, 
     (tmp_path / "cpu.max").write_text(quota)
     monkeypatch.setattr(devices, "CPU_QUOTA", tmp_path / "cpu.max")
     assert 1 <= devices.usable_cores() <= most
+
+
+@pytest.mark.parametrize("placement", PLACEMENTS, ids=str)
+@pytest.mark.parametrize("options", [1, 15, 255])
+def test_few_and_many_options(tiny, placement, options):
+    folder, reference = tiny
+    rows = [row._replace(markers=tuple(range(2, 2 + options))) for row in random_rows([300])]
+    (logits, acts), (true_logits, true_acts) = flat(load(folder, placement).run(rows)), expected(reference, rows)
+    np.testing.assert_allclose(logits, true_logits, atol=2 * TOLERANCES[placement.precision])
+    np.testing.assert_allclose(acts, true_acts, atol=TOLERANCES[placement.precision])
 
 
 @needs_cuda

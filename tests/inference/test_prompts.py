@@ -29,7 +29,7 @@ def spelled(bundle):
 
     def spell(question, state="x"):
         prompt = checkpoint.prompt(read(asking(question)).questions["q"], None, None)
-        (row,) = prompt.rows(checkpoint.tokenize(state, None))
+        (row,) = prompt.rows(*checkpoint.tokenize([state], None))
         return tokenizer.decode(np.concatenate(row.pieces).tolist(), skip_special_tokens=False)
 
     return spell
