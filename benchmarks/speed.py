@@ -106,7 +106,7 @@ def measure_http(commands: list[list[str]], args: argparse.Namespace) -> Iterato
         bundle = write_bundle(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         work = Workloads(bundle, ENGLISH, args.text)
         ours, peer = (stack.enter_context(serving(command, bundle, LAYA_RECORD_ALL="1")) for command in commands)
-        for arguments in ["create_team", "bench"], ["issue_key", "bench"]:
+        for arguments in ["create_team", "bench", "--max-in-flight", "16"], ["issue_key", "bench"]:
             printed = subprocess.check_output([*MANAGE, *arguments], env=ours.environment, text=True)
         ours.headers["Authorization"] = f"Bearer {printed.strip()}"
         time.sleep(2)  # until the server has seen the key

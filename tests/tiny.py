@@ -33,7 +33,7 @@ class Reference(nn.Module):
         ]
         self.head = nn.ModuleDict({"layers": nn.ModuleList(layers)})
         self.scorer = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 1))
-        self.act_head = nn.Sequential(nn.Linear(width + 4, 32), nn.GELU(), nn.Linear(32, 2))
+        self.act_head = nn.Sequential(nn.Linear(width + 4, 256), nn.GELU(), nn.Linear(256, 2))
 
     @torch.no_grad()
     def forward(self, tokens, markers, type_index):
@@ -68,6 +68,8 @@ def _scaled(name, noise):
 def write_checkpoint(folder: Path, seed=0, **agent):
     """Returns the reference that the files were saved from. `agent` overrides keys of rl_agent_config.json."""
     agent = {
+        "encoder": "tiny",  # this and `act_costs` are for laya-serve, in the benchmark
+        "act_costs": {"escalate": 0.5},
         "head_layers": 2,
         "max_len": 512,
         "head_max_len": 192,
@@ -90,7 +92,7 @@ def write_checkpoint(folder: Path, seed=0, **agent):
     for name, content in {
         "rl_agent_config.json": agent,
         "encoder/config.json": config.to_dict(),
-        "tokenizer/tokenizer_config.json": SPECIAL,
+        "tokenizer/tokenizer_config.json": SPECIAL | {"tokenizer_class": "PreTrainedTokenizerFast"},
     }.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(content))
