@@ -1,5 +1,6 @@
 """uvicorn, as every command runs it."""
 
+import gc
 import signal
 import threading
 from types import FrameType
@@ -30,6 +31,7 @@ class Server(uvicorn.Server):
     def __init__(self, **options: Any) -> None:
         super().__init__(uvicorn.Config(**server_options(), **options))
         self.config.load_app()  # while a signal can still end a wait for the database
+        gc.freeze()  # or each full collection stops every request, to walk through Django
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn's own raises the signal again at the end, so that a clean stop would look like a failure."""
