@@ -23,6 +23,7 @@ from inference.errors import InferenceFailed
 
 UNNAMED = "compared"
 WARM_UP_SECONDS = 2
+STEADY_SECONDS = 1
 
 
 class Cases(NamedTuple):
@@ -102,7 +103,8 @@ def report(old: Run, new: Run) -> Iterator[str]:
     yield _row("Precision", old.weights.precision, new.weights.precision)
     yield _row("States a second", *(f"{one.states / one.seconds:,.2f}" for one in (old, new)))
     yield ""
-    yield f"Speed: {old.seconds / new.seconds:.2f}x the baseline's, over {old.states:,} states."
+    caveat = " That is too few to time well." * (min(old.seconds, new.seconds) < STEADY_SECONDS)
+    yield f"Speed: {old.seconds / new.seconds:.2f}x the baseline's, over {old.states:,} states.{caveat}"
     yield f"Changed answers: {changed:,} of {len(pairs):,} ({changed / len(pairs):.1%})."
     yield f"Drift in an answer's probabilities: {fmean(drifts):.4f} on average, {max(drifts):.4f} at most."
     for sampled, title in (True, "Reviewed answers"), (False, "Reviewed answers from outside the random sample"):
