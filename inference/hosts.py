@@ -20,6 +20,16 @@ import numpy as np
 from inference.checkpoints.base import Network, NetworkLoader, Placement, Row, Scores
 from inference.errors import InferenceFailed
 
+# For the child alone, unless the operator has set them.
+TUNING = {
+    # glibc would give each large activation back to the kernel, and fault it in again for the next layer.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    # oneDNN, and torch's cache over it, keep 1,024 kernels each. Every size of pass adds a dozen, of about 200 kB.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "384",
+    "LRU_CACHE_CAPACITY": "64",
+}
+
 
 class Host(Protocol):
     """Only the executor's thread uses a host, except to `stop` it."""
@@ -109,7 +119,7 @@ class ProcessHost:
                 [sys.executable, "-P", "-m", "inference.network.child", str(self._threads or 0)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=TUNING | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
             )
         return self._child
 
