@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -22,11 +22,10 @@ class FlashAttention:
 
     query_bounds: Tensor
     key_bounds: Tensor
-    most_queries: int
-    most_keys: int
+    longest_row: int
 
     def __call__(self, q: Tensor, k: Tensor, v: Tensor, window: int | None) -> Tensor:
-        rows = self.query_bounds, self.key_bounds, self.most_queries, self.most_keys
+        rows = self.query_bounds, self.key_bounds, self.longest_row, self.longest_row
         out, *_ = torch.ops.aten._flash_attention_forward(
             q.to(v.dtype),
             k.to(v.dtype),
@@ -54,7 +53,7 @@ class Size(NamedTuple):
         step = max(32, _power_of_two(len(batch.tokens)) // 16)
         return cls(
             tokens=-(-len(batch.tokens) // step) * step,
-            picks=max(16, _power_of_two(len(batch.picks) + 1)),  # the spare rows need a pick to point at
+            picks=max(16, _power_of_two(len(batch.picks))),
             longest_row=max(128, _power_of_two(int(batch.positions.numpy().max()) + 1)),
         )
 
@@ -67,18 +66,15 @@ class Size(NamedTuple):
 class Graph:
     """One size's kernels, recorded once and then replayed on whatever is copied into its input."""
 
-    def __init__(self, model: LayaModel, size: Size, device: torch.device, sibling: "Graph | None") -> None:
+    def __init__(self, model: LayaModel, size: Size, device: torch.device, pool: Any) -> None:
         self._staged = torch.zeros(sum(size.columns), dtype=torch.int32, pin_memory=True)
         self._columns = [column.numpy() for column in self._staged.split(size.columns)]
         self._input = self._staged.to(device)
         batch = Packed(*self._input.split(size.columns))
-        attend = FlashAttention(batch.row_bounds, batch.row_bounds, size.longest_row, size.longest_row)
-        attend_from_picks = replace(
-            attend, query_bounds=batch.pick_bounds, most_queries=min(size.picks, size.longest_row)
-        )
+        attend = FlashAttention(batch.row_bounds, batch.row_bounds, size.longest_row)
+        attend_from_picks = replace(attend, query_bounds=batch.pick_bounds)
         model(batch, attend, attend_from_picks)  # libraries set themselves up on first use, which cannot be recorded
-        self._graph: torch.cuda.CUDAGraph = torch.cuda.CUDAGraph()
-        pool = sibling._graph.pool() if sibling else None  # passes run one at a time, so they share scratch memory
+        self._graph = torch.cuda.CUDAGraph()
         # Not `torch.cuda.graph`, which collects garbage and empties the allocator's cache each time.
         self._graph.capture_begin(pool, capture_error_mode="thread_local")
         try:
@@ -99,14 +95,16 @@ class Graphs:
     def __init__(self, model: LayaModel, device: torch.device) -> None:
         self._model, self._stream = model, torch.cuda.Stream(device)
         self._stream.wait_stream(torch.cuda.current_stream(device))
+        self._pool = torch.cuda.graph_pool_handle()  # passes run one at a time, so their scratch memory is shared
         self._graphs: OrderedDict[Size, Graph] = OrderedDict()
 
     def __call__(self, batch: Packed) -> Tensor:
         size = Size.of(batch)
         with torch.cuda.stream(self._stream):
             if size not in self._graphs:
-                sibling = next(iter(self._graphs.values()), None)
-                self._graphs[size] = Graph(self._model, size, self._stream.device, sibling)
+                if not self._graphs:  # a pool ends with its last graph, as when the first ran out of memory
+                    self._pool = torch.cuda.graph_pool_handle()
+                self._graphs[size] = Graph(self._model, size, self._stream.device, self._pool)
                 if len(self._graphs) > MOST_GRAPHS:
                     self._graphs.popitem(last=False)
             self._graphs.move_to_end(size)

@@ -44,8 +44,9 @@ class HalfCudaLinear(Linear):
         torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False, False
 
     def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
-        torch.addmm(residual, x, self.weight.T, out_dtype=residual.dtype, out=residual)
-        return residual if self.bias is None else residual.add_(self.bias)
+        if self.bias is not None:
+            return super().add_to(residual, x)
+        return torch.addmm(residual, x, self.weight.T, out_dtype=residual.dtype, out=residual)
 
 
 class PackedLinear(Linear):

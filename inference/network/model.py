@@ -88,24 +88,30 @@ class Scorer:
         self.out = Linear(weights.exact("scorer.3.weight", 1, width), weights.exact("scorer.3.bias", 1))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self.out(self.hidden.gelu(self.norm(x)))[:, 0]
+        return self.out(self.hidden.gelu(self.norm(x)))
 
 
 class ActHead:
-    """Whether to act on an answer, from a row's first token and the spread of its logits."""
+    """Whether to act on an answer, from a row's first token and the spread of its logits.
+
+    The token's part runs with the network. The rest is tiny and has a ragged input, so it runs on the host.
+    """
 
     def __init__(self, weights: Weights, width: int) -> None:
-        weight = weights.exact("act_head.0.weight", -1, width + ACT_FEATURES)
-        self.hidden = Linear(weight, weights.exact("act_head.0.bias", len(weight)))
-        self.out = Linear(weights.exact("act_head.2.weight", -1, len(weight)), weights.exact("act_head.2.bias", -1))
+        of_token, of_spread = weights.exact("act_head.0.weight", -1, width + ACT_FEATURES).split(width, dim=1)
+        inner = len(of_token)
+        self.of_token = Linear(of_token.contiguous(), weights.exact("act_head.0.bias", inner))
+        self.of_spread = Linear(of_spread.cpu().contiguous())
+        self.out = Linear(
+            weights.exact("act_head.2.weight", -1, inner).cpu(), weights.exact("act_head.2.bias", -1).cpu()
+        )
 
-    def __call__(self, picked: Tensor, logits: Tensor, pick_bounds: Tensor) -> Tensor:
-        firsts, ends, picks = pick_bounds[:-1], pick_bounds[1:], torch.arange(len(logits), device=logits.device)
-        markers = (firsts[:, None] < picks) & (picks < ends[:, None])  # a line for each row
-        odds, count = logits.where(markers, -torch.inf).softmax(1), (ends - firsts - 1).clamp(min=2)
-        best, second = odds.topk(2).values.unbind(1)
-        spread = torch.stack([best, best - second, -odds.xlogy(odds).sum(1) / count.log(), count / 255], dim=1)
-        return self.out(self.hidden.gelu(torch.cat([picked.index_select(0, firsts), spread], dim=1))).softmax(1)[:, 0]
+    def __call__(self, of_token: Tensor, logits: Tensor) -> Tensor:
+        """`logits` has a line for each row, filled to at least two columns with minus infinity."""
+        odds, count = logits.softmax(1), (logits > -torch.inf).sum(1).clamp(min=2)
+        first, second = odds.topk(2).values.unbind(1)
+        spread = torch.stack([first, first - second, torch.special.entr(odds).sum(1) / count.log(), count / 255], 1)
+        return self.out(F.gelu(of_token + self.of_spread(spread))).softmax(1)[:, 0]
 
 
 class LayaModel:
@@ -124,7 +130,7 @@ class LayaModel:
         weights.require_all_taken()
 
     def __call__(self, batch: Packed, attend: Attention, attend_from_picks: Attention) -> Tensor:
-        """A number for each picked token: the act probability for a row's first, and a logit for a marker."""
+        """A line for each picked token: its logit, then its input to the act head."""
         rotations = {base: _rotation(batch.positions, turns) for base, turns in self.frequencies.items()}
         x = self.embedding_norm(self.embeddings.index_select(0, batch.tokens).float())
         for encoder_layer in self.encoder:
@@ -133,8 +139,7 @@ class LayaModel:
         for head_layer in self.head[:-1]:
             x = head_layer(x, attend)
         x = self.head[-1](x, attend_from_picks, batch.picks) if self.head else x.index_select(0, batch.picks)
-        logits = self.scorer(x)
-        return logits.index_put_((batch.pick_bounds[:-1],), self.act_head(x, logits, batch.pick_bounds))
+        return torch.cat([self.scorer(x), self.act_head.of_token(x)], dim=1)
 
 
 def _biased(weights: Weights, name: str, rows: int, columns: int) -> Linear:

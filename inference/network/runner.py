@@ -1,12 +1,12 @@
 """The network on a device, as the executor sees it: rows in, scores out."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from inference.checkpoints.architecture import Architecture
 from inference.checkpoints.base import Placement, Row, Scores
@@ -39,12 +39,14 @@ class LayaRunner:
         self.pass_tokens = CPU_PASS_TOKENS if self.device == "cpu" else ACCELERATOR_PASS_TOKENS
         device, dtype = torch.device(self.device), DTYPES[self.precision]
         with torch.inference_mode(), reporting_exhaustion():
-            model = LayaModel(Weights(file, device, dtype), architecture)
-            self._forward = (Graphs if has_tuned_kernels(device, dtype) else Eager)(model, device)
+            self._model = LayaModel(Weights(file, device, dtype), architecture)
+            self._forward = (Graphs if has_tuned_kernels(device, dtype) else Eager)(self._model, device)
 
     def run(self, rows: Sequence[Row]) -> list[Scores]:
         with torch.inference_mode(), reporting_exhaustion():
             batch = pack(rows)
-            picked = self._forward(batch).tolist()
-        bounds = pairwise(batch.pick_bounds.tolist())
-        return [Scores(tuple(picked[first + 1 : end]), picked[first]) for first, end in bounds]
+            picked = self._forward(batch)
+            logits = [line[1:] for line in picked[:, 0].split([1 + len(row.markers) for row in rows])]
+            padded = pad_sequence([*logits, torch.zeros(2)], batch_first=True, padding_value=-torch.inf)[:-1]
+            acts = self._model.act_head(picked[batch.pick_bounds[:-1], 1:], padded)
+        return [Scores(tuple(line.tolist()), act) for line, act in zip(logits, acts.tolist(), strict=True)]
