@@ -25,7 +25,9 @@ def test_a_key_is_shown_once_and_kept_nowhere(lead, team, api, caplog):
     assert status_with(api, token) == 200
     key = ApiKey.objects.get()
     later = [lead.get(path, follow=True).text for path in (url(key), url(key, "history"), url(ApiKey, "changelist"))]
-    kept = [*connection.connection.iterdump(), str(dict(lead.session)), caplog.text, str(response.headers), *later]
+    with connection.cursor() as cursor:
+        tables = [str(list(cursor.execute(f"SELECT * FROM {name}"))) for name in connection.introspection.table_names()]
+    kept = [*tables, str(dict(lead.session)), caplog.text, str(response.headers), *later]
     assert not [place for place in kept if token.rpartition("_")[2] in place]
     assert not [place for place in later if key.digest in place]
     assert "messages" not in response.cookies
