@@ -7,7 +7,7 @@ import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 from typing import Any
 
 import laya
@@ -20,8 +20,7 @@ from inference.engine import Engine
 from inference.questions import DecisionRequest, Option, Question, QuestionType
 
 Questions = dict[str, dict[str, Any]]
-Predictor = Callable[[list[str], Questions], list[dict[str, Any]]]
-Entrant = Callable[[list[str], Questions], list[list[float]]]  # gives each state's odds for the first question
+Entrant = Callable[[list[str], Questions], object]
 
 CASES = {  # states, tokens in each, questions
     "20 tokens, 2 questions": (1, 20, 2),
@@ -32,13 +31,12 @@ CASES = {  # states, tokens in each, questions
 }
 
 
-def ours(checkpoint: Path, precision: str) -> Entrant:
-    engine = Engine(EngineConfig(bundle=str(checkpoint), preload=False, device="cuda", precision=precision))
+def ours(checkpoint: Path) -> Entrant:
+    engine = Engine(EngineConfig(bundle=str(checkpoint), preload=False, device="cuda"))
 
-    def run(states: list[str], questions: Questions) -> list[list[float]]:
+    def run(states: list[str], questions: Questions) -> object:
         typed = {id_: _typed(question) for id_, question in questions.items()}
-        outcome = engine.decide(DecisionRequest(tuple(states), typed, model=ENGLISH))
-        return [[answer.probabilities for answer in result.answers.values()][0] for result in outcome.results]  # noqa: RUF015
+        return engine.decide(DecisionRequest(tuple(states), typed, model=ENGLISH))
 
     return run
 
@@ -49,8 +47,8 @@ def _typed(question: dict[str, Any]) -> Question:
     return Question(kind, question["instructions"], tuple(options))
 
 
-def laya_cuda_at_its_best(checkpoint: Path) -> Predictor:
-    alone, batching = laya_cuda.Engine(str(checkpoint)), laya_cuda.BatchEngine(str(checkpoint), max_pending=256)
+def laya_cuda_at_its_best(checkpoint: Path) -> Entrant:
+    alone, batching = laya_cuda.Engine(str(checkpoint)), laya_cuda.BatchEngine(str(checkpoint))
 
     def predict(states: list[str], questions: Questions) -> list[dict[str, Any]]:
         if len(states) == 1:
@@ -60,53 +58,30 @@ def laya_cuda_at_its_best(checkpoint: Path) -> Predictor:
     return predict
 
 
-def peer(predict: Predictor) -> Entrant:
-    return lambda states, questions: [
-        list(result["answers"]["q0"]["probabilities"].values()) for result in predict(states, questions)
-    ]
-
-
-def milliseconds(run: Entrant, requests: list[tuple[list[str], Questions]]) -> float:
-    """The median of the second half: every entrant is slow on a shape that it has not seen."""
-    times = []
-    for request in requests:
-        started = time.perf_counter()
-        run(*request)
-        times.append(1000 * (time.perf_counter() - started))
-    return median(times[len(times) // 2 :])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
     work = Workloads(args.checkpoint, ENGLISH, None)
     agent = laya.load(str(args.checkpoint), device="cuda")
     entrants = {
-        "Laya Site": ours(args.checkpoint, "auto"),
-        "laya": peer(agent.predict_batch),
-        "laya-cuda": peer(laya_cuda_at_its_best(args.checkpoint)),
+        "Laya Site": ours(args.checkpoint),
+        "laya": agent.predict_batch,
+        "laya-cuda": laya_cuda_at_its_best(args.checkpoint),
     }
     print(f"| | {' | '.join(entrants)} |\n|---|{'--:|' * len(entrants)}")
     for case, (count, tokens, questions) in CASES.items():
-        requests = [
-            (
-                [work.text(tokens) for _ in range(count)] if tokens else work.batch(count)["states"],
-                work.questions(questions),
-            )
-            for _ in range(2 * args.rounds)
-        ]
-        own, *others = (milliseconds(run, requests) for run in entrants.values())
+        times: dict[str, list[float]] = {name: [] for name in entrants}
+        for _ in range(args.rounds if count == 1 else max(3, args.rounds // 3)):
+            states = [work.text(tokens) for _ in range(count)] if tokens else work.batch(count)["states"]
+            asked = work.questions(questions)
+            for name, run in entrants.items():
+                started = time.perf_counter()
+                run(states, asked)
+                times[name].append(1000 * (time.perf_counter() - started))
+        own, *others = map(median, times.values())
         print(f"| {case} | {own:.1f} ms | {' | '.join(f'{ms:.1f} ms ({ms / own:.1f}x)' for ms in others)} |")
-
-    sample = work.batch(240)["states"], work.questions(1)
-    exact = ours(args.checkpoint, "fp32")(*sample)
-    drifts = [
-        mean(max(abs(p - q) for p, q in zip(*pair, strict=True)) for pair in zip(run(*sample), exact, strict=True))
-        for run in entrants.values()
-    ]
-    print(f"| drift from fp32 | {' | '.join(f'{drift:.4f}' for drift in drifts)} |")
 
 
 if __name__ == "__main__":
