@@ -38,8 +38,9 @@ class Entry:
 
     @classmethod
     def checked(cls, number: int, state: Json, fields: Mapping[str, Json]) -> Self:
-        """Within the API's limits."""
-        if state is None or (isinstance(state, str) and not state.strip()):
+        """Within the API's limits. A blank is a missing value, except in a whole request, such as an exported one."""
+        blank = isinstance(state, str) and not state.strip()
+        if state is None or (blank and not isinstance(fields.get("questions"), dict)):
             return cls(number, None, fields, "its state is empty")
         try:
             check_body({"state": state, "questions": {}}, batch=False, elimination=False)

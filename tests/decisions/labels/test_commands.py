@@ -119,6 +119,18 @@ def test_an_export_imports_as_it_is_and_its_abstentions_stay_out_of_the_sample(r
     assert "Already there: 3." in run("import_labels out.jsonl --team support")
 
 
+@pytest.mark.parametrize("state", ["", " \n"])
+def test_an_export_with_an_empty_state_imports_whole(run, team, state):
+    store_review(team, state, (2, 0, 0), 1)
+    lines, _ = exported(run)
+    make_team("other")
+
+    run("import_labels out.jsonl --team other --representative")
+
+    assert [line["state"] for line in lines] == [state]
+    assert exported(run, "other")[0] == lines
+
+
 def test_one_configuration_beside_itself_shows_no_change_and_records_nothing(run, team, bundle):
     store_reviews(team, 35)
     store_review(team, "an abstention", (2, 0, 0), 0, sampled=False)
