@@ -7,7 +7,6 @@ same cores, so the ratio shows only what sharing a process costs.
 import argparse
 import json
 import re
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from statistics import median
 
 import httpx
 
-from benchmarks.servers import MANAGE, Server, serving
+from benchmarks.servers import MANAGE, Server, manage, serving
 from benchmarks.workloads import Workloads
 from inference.catalog import ENGLISH
 
@@ -27,7 +26,7 @@ PAUSE_SECONDS = 0.25
 
 
 def signed_in(server: Server) -> httpx.Client:
-    printed = subprocess.check_output([*MANAGE, "create_operator"], env=server.environment, text=True)
+    printed = manage(server.environment, "create_operator")
     name, password = re.findall(r":\s+(\S+)$", printed, re.MULTILINE)[-2:]
     client = httpx.Client(base_url=f"http://127.0.0.1:{server.port}", timeout=60, trust_env=False)
     token = client.get("/admin/login/").cookies["csrftoken"]

@@ -8,13 +8,12 @@ import argparse
 import json
 import sqlite3
 import statistics
-import subprocess
 import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.servers import MANAGE, Server, serving
+from benchmarks.servers import MANAGE, Server, manage, serving
 from benchmarks.workloads import Workloads
 from inference.catalog import ENGLISH, SUBFOLDERS
 
@@ -22,11 +21,6 @@ BUDGET_MS = 3.0
 WARM_UP = 50
 NEVER_REACHED = str(10**9)
 STORE_NOTHING = "Team.objects.filter(built_in='anonymous').update(sample_rate=0, abstention_rate=0)"
-
-
-def manage(server: Server, *arguments: str) -> str:
-    home = server.environment["LAYA_DATA_DIR"]
-    return subprocess.check_output([*MANAGE, *arguments], env=server.environment, cwd=home, text=True).strip()
 
 
 def milliseconds(server: Server, body: bytes) -> float:
@@ -51,10 +45,10 @@ def main() -> None:
     questions = workloads.questions(2)
 
     with serving([*MANAGE, "serve"], options.bundle, LAYA_ANONYMOUS="loopback", LAYA_MODELS=ENGLISH) as plain:
-        manage(plain, "shell", "-c", STORE_NOTHING)
+        manage(plain.environment, "shell", "-c", STORE_NOTHING)
         limits = "--requests-per-minute", NEVER_REACHED, "--tokens-per-day", NEVER_REACHED
-        manage(plain, "create_team", "timed", "--sample-rate", "1", *limits)
-        token = manage(plain, "issue_key", "timed")
+        manage(plain.environment, "create_team", "timed", "--sample-rate", "1", *limits)
+        token = manage(plain.environment, "issue_key", "timed")
         recorded = replace(plain, headers=plain.headers | {"Authorization": f"Bearer {token}"})
         times: dict[str, list[float]] = {"plain": [], "recorded": []}
         turns = [("plain", plain), ("recorded", recorded)]

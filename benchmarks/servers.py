@@ -52,10 +52,13 @@ class Server:
             tokens = sum(pool.map(self.decide, bodies))
         return time.perf_counter() - started, tokens
 
+    def processes(self) -> list[psutil.Process]:
+        """Its own, then all that it has started."""
+        return [root := psutil.Process(self.process.pid), *root.children(recursive=True)]
+
     def peak_megabytes(self) -> float:
         """The sum of its processes' peaks, as Linux keeps them."""
-        tree = [root := psutil.Process(self.process.pid), *root.children(recursive=True)]
-        lines = [line for process in tree for line in Path(f"/proc/{process.pid}/status").read_text().splitlines()]
+        lines = [line for one in self.processes() for line in Path(f"/proc/{one.pid}/status").read_text().splitlines()]
         return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024
 
 
@@ -65,6 +68,12 @@ def environment_for(bundle: Path, home: str, **settings: str) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(OWN_VARIABLES)}
     defaults = {"LAYA_HOST": "127.0.0.1", "LAYA_DEVICE": "cpu", "LAYA_DATA_DIR": home, "HF_HUB_OFFLINE": "1"}
     return inherited | defaults | {"LAYA_EXTRA_MODELS": json.dumps(sources)} | settings
+
+
+def manage(environment: dict[str, str], *arguments: str) -> str:
+    """What a command prints, when it runs on the data of a server with this environment."""
+    home = environment["LAYA_DATA_DIR"]
+    return subprocess.check_output([*MANAGE, *arguments], env=environment, cwd=home, text=True).strip()
 
 
 @contextmanager

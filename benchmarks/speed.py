@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import pygal
 
 from benchmarks.peak import flops_per_token, peak_flops
-from benchmarks.servers import MANAGE, Server, environment_for, serving
+from benchmarks.servers import MANAGE, Server, environment_for, manage, serving
 from benchmarks.workloads import Workloads
 from inference.catalog import ENGLISH, MULTILINGUAL, SUBFOLDERS
 
@@ -106,9 +106,8 @@ def measure_http(commands: list[list[str]], args: argparse.Namespace) -> Iterato
         bundle = write_bundle(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         work = Workloads(bundle, ENGLISH, args.text)
         ours, peer = (stack.enter_context(serving(command, bundle, LAYA_RECORD_ALL="1")) for command in commands)
-        for arguments in ["create_team", "bench", "--max-in-flight", "16"], ["issue_key", "bench"]:
-            printed = subprocess.check_output([*MANAGE, *arguments], env=ours.environment, text=True)
-        ours.headers["Authorization"] = f"Bearer {printed.strip()}"
+        manage(ours.environment, "create_team", "bench", "--max-in-flight", "16")
+        ours.headers["Authorization"] = f"Bearer {manage(ours.environment, 'issue_key', 'bench')}"
         time.sleep(2)  # until the server has seen the key
         for callers in 1, 16:
             rounds = [[work.single(16) for _ in range(400)] for _ in range(args.rounds + 1)]

@@ -20,7 +20,7 @@ def run(trial: Trial) -> None:
         for _ in range(max(1, round(KILLS * trial.scale))):
             with site.serving() as server:
                 counted_before = site.usage()
-                children = psutil.Process(server.process.pid).children(recursive=True)
+                _, *children = server.processes()
                 with crowd(Target(server.port), bodies, CALLERS) as replies:
                     time.sleep(random.uniform(2.5, 4))
                     server.process.kill()

@@ -33,7 +33,7 @@ def run(trial: Trial) -> None:
         for _ in range(ROUNDS):
             for made in pool.map(lambda _: _call(target, shapes, each), range(CALLERS)):
                 replies += made
-            footprints.append(_footprint(server.process.pid))
+            footprints.append(_footprint(server.processes()))
             print(f"  after {len(replies):6} requests: {footprints[-1]}", flush=True)
     trial.expect(statuses(replies).keys() == {200, 400, 422}, "only the faulty are refused", statuses(replies))
     quarter = ROUNDS // 4
@@ -75,7 +75,6 @@ def _fresh(body: dict[str, Any]) -> dict[str, Any]:
     return body | state | {"questions": questions}
 
 
-def _footprint(pid: int) -> Footprint:
-    tree = [root := psutil.Process(pid), *root.children(recursive=True)]
+def _footprint(tree: list[psutil.Process]) -> Footprint:
     megabytes = sum(process.memory_info().rss for process in tree) // 2**20
     return Footprint(megabytes, sum(map(psutil.Process.num_threads, tree)), sum(map(psutil.Process.num_fds, tree)))

@@ -2,7 +2,6 @@
 
 import secrets
 import sqlite3
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.servers import MANAGE, Server, environment_for, serving
+from benchmarks.servers import MANAGE, Server, environment_for, manage, serving
 from benchmarks.workloads import Workloads
 from inference.catalog import ENGLISH
 
@@ -61,9 +60,7 @@ class Site:
             yield server
 
     def manage(self, *arguments: str) -> str:
-        home = self.settings["LAYA_DATA_DIR"]
-        environment = environment_for(self.bundle, home, **self.settings)
-        return subprocess.check_output([*MANAGE, *arguments], env=environment, cwd=home, text=True).strip()
+        return manage(environment_for(self.bundle, self.settings["LAYA_DATA_DIR"], **self.settings), *arguments)
 
     def new_key(self, team: str, *limits: str) -> str:
         self.manage("create_team", team, *limits)
